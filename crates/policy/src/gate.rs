@@ -64,7 +64,10 @@ impl Gate {
             folders.find(|folder| id_of(folder) == id_or_path).cloned()
         };
         let mut folder = match Path::new(id_or_path) {
-            path if path.is_absolute() => Some(resolve(path)),
+            path if path.is_absolute() => {
+                let named = granted.iter().find(|granted| granted.folder == path);
+                Some(named.map_or_else(|| resolve(path), |granted| granted.folder.clone()))
+            }
             _ => by_id(&granted),
         };
         if !granted.iter().any(|project| Some(&project.folder) == folder.as_ref()) {

@@ -8,20 +8,25 @@ mod error;
 mod fold;
 mod gate;
 mod git_config;
+mod keys;
 pub mod names;
 mod path;
 mod policy;
 mod repo;
+mod stamp;
 mod survey;
+mod trusted;
 mod workspace;
 
 pub use error::AccessError;
 pub use gate::{Gate, Listing};
 pub use git_config::{GitConfig, git_command};
+pub use keys::{SNIFFED_BYTES, holds_private_key};
 pub use path::RelPath;
 pub use policy::{Access, Kind, Place, Policy, resolve};
 pub use repo::Repo;
-pub use survey::Survey;
+pub use stamp::Stamp;
+pub use survey::{Look, Survey};
 pub use workspace::{Grant, Workspace};
 
 /// Lower-case hexadecimal, as hashes and ids are shown.

@@ -63,15 +63,17 @@ pub struct Policy {
     pub(crate) repo: Option<Repo>,
 }
 
-static OWN_BINARY: LazyLock<Option<PathBuf>> = LazyLock::new(|| std::env::current_exe().ok());
+static OWN_BINARY: LazyLock<Option<PathBuf>> =
+    LazyLock::new(|| std::env::current_exe().ok().map(|path| resolve(&path)));
 
 impl Policy {
     /// The policy for a resolved folder. It needs no grant.
     pub fn new(root: &Path, state: &StateDir, config: &Config) -> Result<Self, AccessError> {
-        let own = [state.path().into(), state.config_path()].into_iter().chain(OWN_BINARY.clone());
+        let linked_config = Some(state.config_path()).filter(|config| config.is_symlink());
+        let own = linked_config.as_deref().into_iter().chain([state.path()]).map(resolve);
         let deny_roots: Vec<_> = config.deny_roots.iter().map(|path| resolve(path)).collect();
         let copies = deny_roots.iter().flat_map(|path| in_worktrees(path));
-        let mut off_limits: Vec<_> = own.map(|path| resolve(&path)).chain(copies).collect();
+        let mut off_limits: Vec<_> = own.chain(OWN_BINARY.clone()).chain(copies).collect();
         off_limits.extend(deny_roots);
         // An entry inside another adds nothing.
         off_limits.sort();

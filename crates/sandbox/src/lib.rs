@@ -5,10 +5,10 @@
 //! program. Bubblewrap enforces the plan on Linux, and Seatbelt on macOS.
 
 mod confiner;
-mod disguised;
 mod env;
 mod error;
 mod guards;
+mod hard_links;
 mod hook;
 mod host;
 mod leftovers;

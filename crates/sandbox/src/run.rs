@@ -9,7 +9,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use probridge_config::StateDir;
-use probridge_policy::{Gate, Grant, Workspace};
+use probridge_policy::{Gate, Grant, Look, Workspace};
 use probridge_process::{Log, Marker, Mask, Tree};
 
 use crate::error::failed;
@@ -106,7 +106,8 @@ impl Running {
             SandboxError::ProgramMissing { program: launch.program.display().to_string() }
         })?;
 
-        let terrain = Terrain::of(host, gate, workspace)?;
+        let look = if confiner.is_some() { Look::Contents } else { Look::Names };
+        let terrain = Terrain::of(host, gate, workspace, look)?;
         let exposed = secrets::exposed(host, workspace);
         let (mut readable_secrets, hidden_secrets): (Vec<_>, Vec<_>) =
             (terrain.secrets.iter().cloned())

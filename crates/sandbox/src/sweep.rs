@@ -8,7 +8,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
-use probridge_policy::{Access, Kind, Repo, Survey, Workspace, git_command};
+use probridge_policy::{Access, Kind, Look, Repo, Survey, Workspace, git_command};
 
 use crate::Purpose;
 use crate::terrain::Terrain;
@@ -75,7 +75,7 @@ impl Baseline {
     /// Whether it changed anything.
     fn sweep_once(&self, renamed: &mut Vec<PathBuf>) -> bool {
         let (root, before) = (self.workspace.root().path(), renamed.len());
-        let Ok(now) = self.workspace.policy().survey() else { return false };
+        let Ok(now) = self.workspace.policy().survey(Look::Names) else { return false };
         let newly_closed = now.closed.iter().filter(|folder| !self.closed.contains(folder));
         let reopened = newly_closed.filter(|folder| reopen(folder).is_ok()).count();
         let links = with_targets(&now).into_iter().filter(|link| !self.links.contains(link));

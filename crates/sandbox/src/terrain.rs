@@ -3,10 +3,10 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use probridge_policy::{AccessError, Gate, Policy, Repo, Survey, Workspace};
+use probridge_policy::{AccessError, Gate, Look, Policy, Repo, Survey, Workspace};
 
 use crate::error::failed;
-use crate::{Host, SandboxError, disguised};
+use crate::{Host, SandboxError, hard_links};
 
 pub(crate) struct Terrain {
     /// The workspace's own guarded paths.
@@ -24,6 +24,7 @@ impl Terrain {
         host: &Host,
         gate: &Gate,
         workspace: &Workspace,
+        look: Look,
     ) -> Result<Self, SandboxError> {
         let (root, config) = (workspace.root().path(), gate.config()?);
         let project = &workspace.project().path;
@@ -44,7 +45,7 @@ impl Terrain {
             .retain(|folder| folder != root && !home.iter().any(|home| home.starts_with(folder)));
         surroundings.dedup();
 
-        let survey = workspace.policy().survey()?;
+        let survey = workspace.policy().survey(look)?;
         let mut others = Vec::new();
         for folder in &surroundings {
             // Seen from the granted folder, since a name above it can make its files secret.
@@ -54,11 +55,11 @@ impl Terrain {
                 }
                 granted => granted?.policy().clone(),
             };
-            others.push(policy.survey()?);
+            others.push(policy.survey(look)?);
         }
         // Outside home, the project around a nested repository is as readable as any folder.
         if is_nested && !home.is_some_and(|home| project.starts_with(home)) {
-            others.push(Policy::new(&project, gate.state(), &config)?.survey()?);
+            others.push(Policy::new(&project, gate.state(), &config)?.survey(look)?);
         }
 
         let surveys = || others.iter().chain([&survey]);
@@ -72,8 +73,7 @@ impl Terrain {
             |secret: &Path| own_data.iter().chain([&root]).any(|own| own.starts_with(secret));
         let secrets = surveys().flat_map(|survey| &survey.secrets).chain(closed());
         let mut secrets: Vec<_> = secrets.filter(|secret| !is_needed(secret)).cloned().collect();
-        secrets.extend(disguised::private_keys(surveys().flat_map(|survey| &survey.bare_names)));
-        secrets.extend(disguised::other_names(root, &secrets));
+        secrets.extend(hard_links::other_names(root, &secrets));
         Ok(Self { survey, repo: repo.cloned(), surroundings, secrets })
     }
 }

@@ -2,12 +2,10 @@
 
 use std::io::{self, Read};
 
+pub use probridge_policy::{SNIFFED_BYTES, holds_private_key};
 use sha2::{Digest, Sha256};
 
 use crate::text::Encoding;
-
-/// How much of a file is looked at.
-pub const SNIFFED_BYTES: usize = 8192;
 
 /// Whether a file is not text. UTF-16 with a byte-order mark is text.
 pub fn is_binary(start: &[u8]) -> bool {
@@ -24,22 +22,6 @@ pub fn image_type(start: &[u8]) -> Option<&'static str> {
         [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
         _ => None,
     }
-}
-
-/// Whether the start of a file holds a private key, whatever the file is called. Source code that
-/// only mentions a key's header does not count: key material must follow it.
-pub fn holds_private_key(start: &[u8]) -> bool {
-    let (encoding, mark) = Encoding::of(start);
-    let text = encoding.decode(&start[mark..start.len().min(SNIFFED_BYTES)]);
-    let is_material = |word: &str| word.len() >= 60;
-    ["PRIVATE KEY-----", "PRIVATE KEY BLOCK-----", "Private-Lines: "].iter().any(|header| {
-        memchr::memmem::find_iter(text.as_bytes(), header).any(|at| {
-            let after = &text[at..text.floor_char_boundary(at + 300)];
-            after
-                .split(|c: char| !c.is_ascii_alphanumeric() && c != '+' && c != '/')
-                .any(is_material)
-        })
-    })
 }
 
 /// The SHA-256 of some bytes, in hexadecimal.

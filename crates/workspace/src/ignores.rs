@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
 use cap_std::fs::Dir;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -17,13 +18,12 @@ const LARGEST_IGNORE_FILE: u64 = 1 << 20;
 struct Level {
     /// From strongest to weakest.
     rules: Vec<Gitignore>,
-    /// The rules of outer folders stop at the top of a repository.
-    is_repo_top: bool,
+    outer: Ignores,
 }
 
-/// One level for each folder that is open.
-#[derive(Default)]
-pub(crate) struct Ignores(Vec<Level>);
+/// The rules of one folder, and of those around it as far as the top of its repository.
+#[derive(Clone, Default)]
+pub(crate) struct Ignores(Option<Arc<Level>>);
 
 impl Ignores {
     /// The rules of the folders above `start`, from `top` down. If they ignore `start` itself,
@@ -34,39 +34,36 @@ impl Ignores {
             start.ancestors().take_while(|folder| folder.starts_with(top)).collect();
         for pair in folders.windows(2).rev() {
             if let Ok(folder) = Dir::open_ambient_dir(pair[1], cap_std::ambient_authority()) {
-                ignores.enter(&folder, pair[1], |_| true);
+                ignores = ignores.inside(&folder, pair[1], |_| true);
             }
             if ignores.hide(pair[0], true) {
-                ignores.0.clear();
+                ignores = Self::default();
             }
         }
         ignores
     }
 
-    /// Adds a folder's rules. `may_hold` saves looking for files that its listing lacks.
-    pub fn enter(&mut self, folder: &Dir, path: &Path, may_hold: impl Fn(&OsStr) -> bool) {
+    /// These and a folder's own. `may_hold` saves looking for files that its listing lacks.
+    pub fn inside(&self, folder: &Dir, path: &Path, may_hold: impl Fn(&OsStr) -> bool) -> Self {
         let present = IGNORE_FILES.iter().map(OsStr::new).filter(|name| may_hold(name));
         let mut rules: Vec<_> =
             present.rev().filter_map(|name| compile(folder, name, path)).collect();
-        let repo = may_hold(".git".as_ref()).then(|| Repo::at(path)).flatten();
-        if let Some(repo) = &repo {
+        let mut outer = self.clone();
+        if let Some(repo) = may_hold(".git".as_ref()).then(|| Repo::at(path)).flatten() {
             let info =
                 Dir::open_ambient_dir(repo.common_dir.join("info"), cap_std::ambient_authority());
             rules.extend(info.ok().and_then(|info| compile(&info, "exclude".as_ref(), path)));
             rules.push(GitignoreBuilder::new(path).build_global().0);
+            outer = Self::default();
         }
-        self.0.push(Level { rules, is_repo_top: repo.is_some() });
-    }
-
-    pub fn leave(&mut self) {
-        self.0.pop();
+        if rules.is_empty() { outer } else { Self(Some(Arc::new(Level { rules, outer }))) }
     }
 
     /// Whether an absolute path in the innermost folder is ignored.
     pub fn hide(&self, path: &Path, is_folder: bool) -> bool {
-        let outermost = self.0.iter().rposition(|level| level.is_repo_top).unwrap_or(0);
-        let rules = self.0[outermost..].iter().rev().flat_map(|level| &level.rules);
-        let mut verdicts = rules.map(|rules| rules.matched(path, is_folder));
+        let levels = std::iter::successors(self.0.as_deref(), |level| level.outer.0.as_deref());
+        let mut verdicts =
+            levels.flat_map(|level| &level.rules).map(|rules| rules.matched(path, is_folder));
         verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
     }
 }

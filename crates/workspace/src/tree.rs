@@ -7,9 +7,11 @@ use std::path::{Component, Path};
 use cap_fs_ext::{DirExt, FollowSymlinks, MetadataExt, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, File, Metadata, OpenOptions};
 use probridge_core::limits::WRITTEN_FILE_BYTES;
-use probridge_policy::{Access, AccessError, Kind, Policy, RelPath};
+use probridge_policy::{
+    Access, AccessError, Kind, Policy, RelPath, SNIFFED_BYTES, holds_private_key,
+};
 
-use crate::{FileError, content};
+use crate::FileError;
 
 const MOST_LINKS: usize = 40;
 
@@ -67,7 +69,7 @@ impl<'p> Tree<'p> {
         let Ok(Some((folder, name))) = slot(&self.root, path) else { return false };
         let Ok(file) = open_unfollowed(&folder, name) else { return false };
         let mut start = Vec::new();
-        let _ = (&file).take(content::SNIFFED_BYTES as u64).read_to_end(&mut start);
+        let _ = (&file).take(SNIFFED_BYTES as u64).read_to_end(&mut start);
         file.metadata()
             .is_ok_and(|found| found.is_file() && check_content(path, &found, &start).is_err())
     }
@@ -209,12 +211,15 @@ pub(crate) fn load_entry(folder: &Dir, name: &OsStr, path: RelPath) -> Result<Op
         let file = open_unfollowed(folder, name)?;
         let metadata = file.metadata()?;
         let (wanted, expected) = match metadata.len() {
-            _ if !metadata.is_file() => (0, 0),
-            size if size > WRITTEN_FILE_BYTES as u64 => (content::SNIFFED_BYTES, 0),
+            _ if !metadata.is_file() => return Ok((file, metadata, Vec::new())),
+            size if size > WRITTEN_FILE_BYTES as u64 => (SNIFFED_BYTES, SNIFFED_BYTES),
             size => (WRITTEN_FILE_BYTES + 1, size as usize + 1),
         };
-        let mut bytes = Vec::with_capacity(expected);
-        (&file).take(wanted as u64).read_to_end(&mut bytes)?;
+        // Left to itself, `read_to_end` would start with small reads.
+        let mut bytes = vec![0; expected];
+        let length = (&file).read(&mut bytes)?;
+        bytes.truncate(length);
+        (&file).take((wanted - length) as u64).read_to_end(&mut bytes)?;
         Ok((file, metadata, bytes))
     };
     let (file, metadata, bytes) = load().map_err(FileError::io("read", &path))?;
@@ -234,7 +239,7 @@ pub(crate) fn check_content(
     if metadata.nlink() > 1 && !Policy::is_dependency(path) {
         return Err(FileError::HardLink { path: path.clone() });
     }
-    if content::holds_private_key(start) {
+    if holds_private_key(start) {
         return Err(AccessError::PathDenied { path: path.clone() }.into());
     }
     Ok(())
@@ -247,6 +252,15 @@ pub(crate) fn open_unfollowed(folder: &Dir, name: &OsStr) -> io::Result<File> {
 
 /// Opens a resolved absolute path, and fails if any part of it has since become a link.
 pub(crate) fn open_root(root: &Path) -> io::Result<Dir> {
+    // Linux has one call for this since 5.6.
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+        let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
+        if let Ok(folder) = openat2(CWD, root, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS) {
+            return Ok(folder.into());
+        }
+    }
     let volume = root.ancestors().last().unwrap_or(root);
     let names = root.components().filter(|part| matches!(part, Component::Normal(_)));
     let volume = Dir::open_ambient_dir(volume, cap_std::ambient_authority())?;

@@ -5,13 +5,14 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, FileType};
 use ignore::overrides::{Override, OverrideBuilder};
-use probridge_policy::{Access, Kind, Place, RelPath};
+use probridge_policy::{Access, Kind, Place, Policy, RelPath, Stamp};
 
 use crate::ignores::Ignores;
 use crate::tree::LastLink;
@@ -28,9 +29,22 @@ pub struct Scope<'a> {
     pub include_ignored: bool,
 }
 
+/// A folder's entries, in name order.
+pub(crate) type Names = Arc<[(OsString, FileType)]>;
+/// Gives the entries of the folder at a path, if they are known from when it had this stamp.
+pub(crate) type Recall<'t> = &'t (dyn Fn(&RelPath, Stamp) -> Option<Names> + Sync);
+
 pub(crate) struct Folder {
     pub handle: Dir,
     pub path: RelPath,
+    /// From before it was listed.
+    pub stamp: Option<Stamp>,
+    pub names: Names,
+    /// What patterns are matched against.
+    absolute: PathBuf,
+    place: Place,
+    /// `None` where ignore files are disregarded.
+    ignores: Option<Ignores>,
 }
 
 pub(crate) struct Entry {
@@ -45,21 +59,46 @@ impl Entry {
     }
 }
 
+/// Regular files of one folder, in name order, that have yet to pass the [`Filter`].
+pub(crate) struct Batch {
+    pub folder: Arc<Folder>,
+    places: Range<usize>,
+}
+
+impl Batch {
+    /// Each file's place among its folder's entries, and its name.
+    pub fn files(&self) -> impl Iterator<Item = (usize, &OsStr)> {
+        self.places.clone().map(|place| (place, &*self.folder.names[place].0))
+    }
+}
+
+/// What the policy, the glob and the ignore files let through.
+#[derive(Clone)]
+pub(crate) struct Filter<'t> {
+    policy: &'t Policy,
+    glob: Override,
+}
+
+impl Filter<'_> {
+    pub fn admits(&self, folder: &Folder, name: &OsStr, kind: Kind) -> bool {
+        let (absolute, is_folder) = (folder.absolute.join(name), kind == Kind::Folder);
+        !self.glob.matched(&absolute, is_folder).is_ignore()
+            && self.policy.judge(&folder.place, name, kind) != Access::Denied
+            && !folder.ignores.as_ref().is_some_and(|ignores| ignores.hide(&absolute, is_folder))
+    }
+}
+
 struct Frame {
     folder: Arc<Folder>,
-    place: Place,
-    /// What is still to come, last first.
-    entries: Vec<(OsString, FileType)>,
+    /// The places of the entries that are still to come.
+    rest: Range<usize>,
 }
 
 /// Gives files and links, and the folders that are too deep to enter.
 pub(crate) struct Walk<'t> {
-    tree: &'t Tree<'t>,
+    pub filter: Filter<'t>,
+    recall: Recall<'t>,
     frames: Vec<Frame>,
-    /// The absolute path of the innermost open folder, which patterns are matched against.
-    absolute: PathBuf,
-    ignores: Option<Ignores>,
-    glob: Override,
     resume_at: Option<RelPath>,
     /// How many levels of folders to open.
     pub depth: usize,
@@ -76,102 +115,157 @@ impl<'t> Walk<'t> {
         scope: Scope,
         resume_at: Option<RelPath>,
     ) -> Result<Self, FileError> {
+        Self::recalling(tree, scope, resume_at, &|_, _| None)
+    }
+
+    /// As [`Walk::new`], but it lists only the folders that `recall` does not know.
+    pub fn recalling(
+        tree: &'t Tree<'t>,
+        scope: Scope,
+        resume_at: Option<RelPath>,
+        recall: Recall<'t>,
+    ) -> Result<Self, FileError> {
         let start = tree.locate(&tree.parse(scope.path.unwrap_or("."))?, LastLink::Follow)?;
         let (name, path) = (start.name().to_owned(), start.path);
         let (parent, metadata) =
             start.found.ok_or_else(|| FileError::NotFound { path: path.clone() })?;
-        let root = tree.policy.root();
+        let (policy, root) = (tree.policy, tree.policy.root());
         let mut glob = OverrideBuilder::new(root);
         if let Some(pattern) = scope.glob {
             glob.add(&anchored(pattern)).map_err(FileError::InvalidGlob)?;
         }
         let mut walk = Self {
-            tree,
+            filter: Filter { policy, glob: glob.build().map_err(FileError::InvalidGlob)? },
+            recall,
             frames: Vec::new(),
-            absolute: root.components().chain(path.as_path().components()).collect(),
-            ignores: None,
-            glob: glob.build().map_err(FileError::InvalidGlob)?,
             resume_at,
             depth: usize::MAX,
             is_one_file: !metadata.is_dir(),
             unreadable: Vec::new(),
         };
+        let folder_at = |handle, path: RelPath| Folder {
+            handle,
+            absolute: root.components().chain(path.as_path().components()).collect(),
+            place: policy.place(path.as_path()),
+            ignores: None,
+            stamp: None,
+            names: Names::default(),
+            path,
+        };
         if walk.is_one_file {
-            let path = path.split().map(|(folder, _)| folder).unwrap_or_default();
-            let place = tree.policy.place(path.as_path());
-            let folder = Arc::new(Folder { handle: parent, path });
-            walk.absolute.pop();
-            walk.frames.push(Frame { folder, place, entries: vec![(name, metadata.file_type())] });
+            let mut folder = folder_at(parent, path.split().unwrap_or_default().0);
+            folder.names = [(name, metadata.file_type())].into();
+            walk.frames.push(Frame { folder: folder.into(), rest: 0..1 });
             return Ok(walk);
         }
-        let top = tree.policy.repo().map_or(root, |repo| &repo.top);
-        walk.ignores = (!scope.include_ignored).then(|| Ignores::above(&walk.absolute, top));
-        let place = tree.policy.place(path.as_path());
-        walk.enter(&parent, &name, path.clone(), place).map_err(FileError::io("list", &path))?;
+        let failed = FileError::io("list", &path);
+        let mut folder = folder_at(parent.open_dir_nofollow(&name).map_err(&failed)?, path.clone());
+        let top = policy.repo().map_or(root, |repo| &repo.top);
+        folder.ignores = (!scope.include_ignored).then(|| Ignores::above(&folder.absolute, top));
+        walk.enter(folder).map_err(failed)?;
         Ok(walk)
     }
 
-    fn enter(&mut self, parent: &Dir, name: &OsStr, path: RelPath, place: Place) -> io::Result<()> {
-        let handle = parent.open_dir_nofollow(name)?;
-        let mut entries = Vec::new();
-        for entry in handle.entries()? {
-            let entry = entry?;
-            let mut file_type = entry.file_type()?;
-            // Some file systems leave the type out of a listing.
-            if file_type == FileType::unknown() {
-                file_type = entry.metadata().map_or(file_type, |found| found.file_type());
+    /// The next regular files, left to the caller to filter, so that threads can share that work.
+    /// They share a folder, which bounds the handles that are open at once.
+    pub fn next_batch(&mut self, most: usize) -> Option<Batch> {
+        loop {
+            let Frame { folder, rest } = self.next_frame()?;
+            let is_file = |&place: &usize| folder.names[place].1.is_file();
+            let places =
+                rest.start..rest.start + rest.clone().take(most).take_while(is_file).count();
+            if !places.is_empty() {
+                rest.start = places.end;
+                return Some(Batch { folder: folder.clone(), places });
             }
-            entries.push((entry.file_name(), file_type));
+            self.step();
         }
-        entries.sort_unstable_by(|a, b| b.0.cmp(&a.0));
-        if let Some(ignores) = &mut self.ignores {
-            ignores
-                .enter(&handle, &self.absolute, |name| entries.iter().any(|entry| entry.0 == name));
+    }
+
+    /// The innermost folder with entries still to come.
+    fn next_frame(&mut self) -> Option<&mut Frame> {
+        while self.frames.pop_if(|frame| frame.rest.is_empty()).is_some() {}
+        self.frames.last_mut()
+    }
+
+    /// Takes one entry of the innermost folder, and gives it unless it is left out or entered.
+    fn step(&mut self) -> Option<Entry> {
+        let may_descend = self.frames.len() < self.depth;
+        let Frame { folder, rest } = self.frames.last_mut()?;
+        let (name, file_type) = folder.names[rest.next()?].clone();
+        let kind = if file_type.is_dir() { Kind::Folder } else { Kind::File };
+        let is_special = !(file_type.is_dir() || file_type.is_file() || file_type.is_symlink());
+        if is_special || !self.filter.admits(folder, &name, kind) {
+            return None;
         }
-        let rest = self.resume_at.as_ref().and_then(|resume_at| resume_at.below(&path));
-        if let Some(first) = rest.as_ref().and_then(|rest| rest.names().next()) {
-            entries.retain(|entry| *entry.0 >= *first);
+        let entry = Entry { folder: folder.clone(), name, file_type };
+        if kind == Kind::File || !may_descend {
+            return Some(entry);
         }
-        self.frames.push(Frame { folder: Arc::new(Folder { handle, path }), place, entries });
+        if self.open(&entry).and_then(|inner| self.enter(inner)).is_err() {
+            self.unreadable.push(entry.path());
+        }
+        None
+    }
+
+    fn open(&self, entry: &Entry) -> io::Result<Folder> {
+        let Entry { folder: outer, name, .. } = entry;
+        Ok(Folder {
+            handle: outer.handle.open_dir_nofollow(name)?,
+            path: entry.path(),
+            absolute: outer.absolute.join(name),
+            place: self.filter.policy.enter(&outer.place, name),
+            ignores: outer.ignores.clone(),
+            stamp: None,
+            names: Names::default(),
+        })
+    }
+
+    /// Lists a folder, which so far has only the ignore rules from around it.
+    fn enter(&mut self, mut folder: Folder) -> io::Result<()> {
+        folder.stamp = Stamp::at(&folder.handle, ".".as_ref());
+        let known = folder.stamp.and_then(|stamp| (self.recall)(&folder.path, stamp));
+        folder.names = known.map_or_else(|| list(&folder.handle), Ok)?;
+        if let Some(ignores) = &mut folder.ignores {
+            let holds = |name: &OsStr| place_of(&folder.names, name).is_ok();
+            *ignores = ignores.inside(&folder.handle, &folder.absolute, holds);
+        }
+        let resumed = self.resume_at.as_ref().and_then(|resume_at| resume_at.below(&folder.path));
+        let first = resumed.as_ref().and_then(|path| path.names().next()).unwrap_or_default();
+        let (Ok(start) | Err(start)) = place_of(&folder.names, first);
+        self.frames.push(Frame { rest: start..folder.names.len(), folder: folder.into() });
         Ok(())
     }
+}
+
+fn list(folder: &Dir) -> io::Result<Names> {
+    let mut entries = Vec::new();
+    for entry in folder.entries()? {
+        let entry = entry?;
+        let mut file_type = entry.file_type()?;
+        // Some file systems leave the type out of a listing.
+        if file_type == FileType::unknown() {
+            file_type = entry.metadata().map_or(file_type, |found| found.file_type());
+        }
+        entries.push((entry.file_name(), file_type));
+    }
+    entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    Ok(entries.into())
+}
+
+/// Where a name is among a folder's entries, or else where it would be.
+pub(crate) fn place_of(names: &Names, name: &OsStr) -> Result<usize, usize> {
+    names.binary_search_by(|entry| (*entry.0).cmp(name))
 }
 
 impl Iterator for Walk<'_> {
     type Item = Entry;
 
     fn next(&mut self) -> Option<Entry> {
-        let policy = self.tree.policy;
         loop {
-            let may_descend = self.frames.len() < self.depth;
-            let frame = self.frames.last_mut()?;
-            let Some((name, file_type)) = frame.entries.pop() else {
-                self.frames.pop();
-                self.ignores.iter_mut().for_each(Ignores::leave);
-                self.absolute.pop();
-                continue;
-            };
-            let is_folder = file_type.is_dir();
-            let kind = if is_folder { Kind::Folder } else { Kind::File };
-            self.absolute.push(&name);
-            let is_wanted = (is_folder || file_type.is_file() || file_type.is_symlink())
-                && !self.glob.matched(&self.absolute, is_folder).is_ignore()
-                && policy.judge(&frame.place, &name, kind) != Access::Denied
-                && !self
-                    .ignores
-                    .as_ref()
-                    .is_some_and(|ignores| ignores.hide(&self.absolute, is_folder));
-            if is_wanted && is_folder && may_descend {
-                let (parent, place) = (frame.folder.clone(), policy.enter(&frame.place, &name));
-                if self.enter(&parent.handle, &name, parent.path.child(&name), place).is_err() {
-                    self.unreadable.push(parent.path.child(&name));
-                    self.absolute.pop();
-                }
-                continue;
-            }
-            self.absolute.pop();
-            if is_wanted {
-                return Some(Entry { folder: frame.folder.clone(), name, file_type });
+            self.next_frame()?;
+            if let Some(entry) = self.step() {
+                return Some(entry);
             }
         }
     }

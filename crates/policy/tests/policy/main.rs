@@ -2,6 +2,7 @@
 
 mod grants;
 mod names;
+mod survey;
 mod trusted;
 
 use std::fs;

@@ -53,33 +53,6 @@ fn the_target_of_a_guarded_link_is_never_writable() {
 }
 
 #[test]
-fn a_survey_finds_what_a_sandbox_must_guard() {
-    let world = World::new();
-    world.git("app", "init -q");
-    world.git("app", "config core.hooksPath hooks");
-    let files = [
-        ".env",
-        "api/CACHEDIR.TAG",
-        "api/certs/tls.key",
-        ".ssh/config",
-        ".vscode/tasks.json",
-        ".codex/auth.json",
-        "node_modules/pkg/test.pem",
-    ];
-    for file in files {
-        world.write(&format!("app/{file}"), "");
-    }
-    let survey = world.open("app").unwrap().policy().survey().unwrap();
-    assert_eq!(
-        world.relative(&survey.secrets),
-        [".codex/auth.json", ".env", ".ssh", "api/certs/tls.key"]
-    );
-    assert_eq!(world.relative(&survey.read_only), [".codex", ".vscode"]);
-    assert_eq!(world.relative(&survey.reserved), ["hooks"]);
-    assert_eq!(world.relative(&survey.git), [".git"]);
-}
-
-#[test]
 fn hooks_are_never_writable_at_the_top_or_as_a_workspace_of_their_own() {
     let world = World::new();
     world.write("app/ci/hooks/deep/a", "");

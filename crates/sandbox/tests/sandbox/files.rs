@@ -37,13 +37,17 @@ fn deny_roots_state_credentials_and_secret_files_cannot_be_read() {
         format!("{}\n", "A".repeat(64)).repeat(9)
     );
     write(world.project.join("ops/deploy"), &key);
+    write(world.project.join("shop-4f2a.json"), &format!(r#"{{"private_key": {key:?}}}"#));
     fs::hard_link(world.project.join(".env"), world.project.join("linked.txt")).unwrap();
     world.refuses("cat ops/deploy");
+    world.refuses("cat shop-4f2a.json");
     world.refuses("cat linked.txt");
     world.refuses("ln .env copy; cat copy");
     world.refuses("grep -rs SECRET . /proc/self/fd/");
     write(world.project.join(".env.example"), "template");
     assert_eq!(world.output_of("cat .env.example"), "template");
+    write(world.project.join("tls_test.go"), &key);
+    assert_eq!(world.output_of("cat tls_test.go"), key, "a build needs its source");
 }
 
 #[test]

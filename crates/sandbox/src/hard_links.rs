@@ -1,21 +1,6 @@
-//! Secrets whose names do not give them away, which the file tools know once a file is open.
+//! Other names of secrets, which the file tools know once a file is open.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
-
-use probridge_workspace::content::{SNIFFED_BYTES, holds_private_key};
-
-/// The private keys among these files. SSH keys are often named for their use, such as `deploy`.
-pub(crate) fn private_keys<'a>(files: impl Iterator<Item = &'a PathBuf>) -> Vec<PathBuf> {
-    let is_key = |path: &&PathBuf| {
-        let mut start = Vec::new();
-        let read = File::open(path)
-            .and_then(|file| file.take(SNIFFED_BYTES as u64).read_to_end(&mut start));
-        read.is_ok() && holds_private_key(&start)
-    };
-    files.filter(is_key).cloned().collect()
-}
 
 /// The hard links under `root` to any of these secrets. It walks only if one of them has a link.
 #[cfg(unix)]

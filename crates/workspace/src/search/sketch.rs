@@ -1,0 +1,164 @@
+//! A few hundred bytes that can prove that a file has no match: a Bloom filter of its runs of three
+//! bytes, without ASCII letter case.
+
+use std::sync::Arc;
+
+use regex_syntax::ParserBuilder;
+use regex_syntax::hir::{Hir, HirKind};
+
+use super::Query;
+use crate::content;
+use crate::text::Encoding;
+
+/// The only letters beyond ASCII that match ASCII ones when case is disregarded: ſ and the Kelvin sign.
+const ASCII_LOOKALIKES: [&str; 2] = ["\u{17f}", "\u{212a}"];
+
+#[derive(Clone, Debug)]
+pub(super) struct Sketch(Arc<[u8]>);
+
+impl Sketch {
+    /// `None` for a file in which a search can match other bytes than the query's own.
+    pub fn of(file: &[u8]) -> Option<Self> {
+        if content::is_binary(file) {
+            return Some(Self([0].into()));
+        }
+        let holds = |text: &&str| memchr::memmem::find(file, text.as_bytes()).is_some();
+        if Encoding::of(file).0 != Encoding::Utf8 || ASCII_LOOKALIKES.iter().any(holds) {
+            return None;
+        }
+        // A text's distinct runs grow about as the root of its length. This sets half of the bits.
+        let mut bits = vec![0; 4 * file.len().isqrt() + 1];
+        for run in file.array_windows().map(hash) {
+            let (byte, bit) = place(run, bits.len());
+            bits[byte] |= bit;
+        }
+        Some(Self(bits.into()))
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0.len()
+    }
+
+    /// `false` only if the file cannot match.
+    pub fn may_meet(&self, need: &Need) -> bool {
+        match need {
+            Need::Run(run) => {
+                let (byte, bit) = place(*run, self.0.len());
+                self.0[byte] & bit != 0
+            }
+            Need::All(needs) => needs.iter().all(|need| self.may_meet(need)),
+            Need::Any(needs) => needs.iter().any(|need| self.may_meet(need)),
+        }
+    }
+}
+
+/// What a file must hold to match a query.
+#[derive(Debug)]
+pub(super) enum Need {
+    Run(u32),
+    All(Vec<Need>),
+    Any(Vec<Need>),
+}
+
+impl Need {
+    /// `None` if any file could match.
+    pub fn of(query: Query) -> Option<Self> {
+        match query.regex {
+            true => {
+                let pattern = ParserBuilder::new().utf8(false).build().parse(query.text).ok()?;
+                Self::of_pattern(&pattern, query.ignore_case)
+            }
+            false => Self::of_text(query.text.as_bytes(), query.ignore_case),
+        }
+    }
+
+    fn of_pattern(pattern: &Hir, ignore_case: bool) -> Option<Self> {
+        let of = |part: &Hir| Self::of_pattern(part, ignore_case);
+        match pattern.kind() {
+            HirKind::Literal(text) => Self::of_text(&text.0, ignore_case),
+            HirKind::Capture(group) => of(&group.sub),
+            HirKind::Repetition(repeated) if repeated.min > 0 => of(&repeated.sub),
+            HirKind::Concat(parts) => Self::all(parts.iter().filter_map(of)),
+            HirKind::Alternation(parts) => {
+                parts.iter().map(of).collect::<Option<_>>().map(Self::Any)
+            }
+            _ => None,
+        }
+    }
+
+    fn of_text(text: &[u8], ignore_case: bool) -> Option<Self> {
+        let certain = text.array_windows().filter(|run| !ignore_case || run.is_ascii());
+        Self::all(certain.map(hash).map(Self::Run))
+    }
+
+    fn all(needs: impl Iterator<Item = Self>) -> Option<Self> {
+        let needs: Vec<_> = needs.collect();
+        (!needs.is_empty()).then_some(Self::All(needs))
+    }
+}
+
+fn hash(&[a, b, c]: &[u8; 3]) -> u32 {
+    // That bit is all that tells ASCII's two cases apart.
+    (u32::from_le_bytes([a, b, c, 0]) | 0x20_2020).wrapping_mul(0x9e37_79b1)
+}
+
+/// A run's byte and bit in a sketch of this length.
+fn place(run: u32, bytes: usize) -> (usize, u8) {
+    let bit = ((u64::from(run) * 8 * bytes as u64) >> 32) as usize;
+    (bit / 8, 1 << (bit % 8))
+}
+
+#[cfg(test)]
+mod tests {
+    use grep_matcher::Matcher;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn joined(pieces: &'static [&str], most: usize) -> impl Strategy<Value = String> {
+        prop::collection::vec(prop::sample::select(pieces), 1..most).prop_map(|all| all.concat())
+    }
+
+    const TEXTS: &[&str] =
+        &["ask", "ASK", "a\u{17f}k", "as\u{212a}", "été", "ÉTÉ", "s", " ", "\r\n"];
+    #[rustfmt::skip]
+    const PATTERNS: &[&str] = &[
+        "ask", "ASK", "a\u{17f}k", "été", "ÉTÉ", "s", " ", "(ask)", "(ask|s)", "|", "?", "*", "+",
+        "{0}", ".", "[a-s]", r"\b", "$", "(?i)", "(?-i)", "(?x)", r"(?-u:\xC3\xA9t)",
+    ];
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(8),
+            failure_persistence: None,
+            ..Default::default()
+        })]
+
+        #[test]
+        fn no_file_with_a_match_is_ruled_out(
+            files in prop::collection::vec(joined(TEXTS, 5), 40),
+            text in joined(PATTERNS, 4),
+            regex: bool,
+            ignore_case: bool,
+        ) {
+            let query = Query { text: &text, regex, ignore_case };
+            let (Ok(matcher), Some(need)) = (query.matcher(), Need::of(query)) else { return Ok(()) };
+            for file in files.iter().filter(|file| matcher.is_match(file.as_bytes()).unwrap()) {
+                prop_assert!(Sketch::of(file.as_bytes()).is_none_or(|it| it.may_meet(&need)), "{file}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_file_without_the_words_is_ruled_out() {
+        let sketch = Sketch::of(include_bytes!("../text.rs")).unwrap();
+        let may_match = |text| {
+            sketch.may_meet(&Need::of(Query { text, regex: true, ignore_case: true }).unwrap())
+        };
+        assert!(may_match(r"FN\s+line_feed") && may_match("quixotic_jukebox|line_feed"));
+        assert!(
+            !may_match(r"fn\s+quixotic_jukebox") && !may_match("quixotic_jukebox|zigzag_wharf")
+        );
+    }
+}
