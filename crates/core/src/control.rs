@@ -150,7 +150,10 @@ fn read_header<'a>(job: &JobId, text: &'a str) -> Result<(Status, &'a str), Inva
 
 /// A text as reports are kept: with LF line ends, and no blank lines around it.
 pub fn tidy(text: &str) -> String {
-    without_blank_edges(&text.replace("\r\n", "\n").replace('\r', "\n")).into()
+    match text.contains('\r') {
+        true => without_blank_edges(&text.replace("\r\n", "\n").replace('\r', "\n")).into(),
+        false => without_blank_edges(text).into(),
+    }
 }
 
 fn unfenced(text: &str) -> &str {

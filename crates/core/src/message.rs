@@ -41,26 +41,19 @@ pub struct Message {
 pub struct TooLong;
 
 impl Request<'_> {
+    /// Refuses what [`Self::compose`] would, without the cost of writing a brief.
+    pub fn check(&self, delivery: Delivery) -> Result<(), TooLong> {
+        let must_fit = self.target.connector == Connector::None && delivery == Delivery::Window;
+        if must_fit && self.whole_message().is_none() { Err(TooLong) } else { Ok(()) }
+    }
+
     /// Writes the message, and a brief when the task is long or has files.
     pub fn compose(&self, delivery: Delivery) -> Result<Message, TooLong> {
-        let self_contained = self.target.connector == Connector::None;
-        let limit = if self_contained {
-            limits::SELF_CONTAINED_MESSAGE_CHARS
-        } else {
-            limits::MESSAGE_CHARS
-        };
-        let opening = self.opening();
-        let task = self.task();
-        let may_fit =
-            task.len() <= limit * char::MAX_LEN_UTF8 && (self_contained || self.files.is_empty());
-        if may_fit {
-            let text = format!("{opening}\n\n{}", printable(&task));
-            if text.chars().count() <= limit {
-                return Ok(Message { text, brief: None });
-            }
+        if let Some(text) = self.whole_message() {
+            return Ok(Message { text, brief: None });
         }
+        self.check(delivery)?;
         let pointer = match self.target.connector {
-            Connector::None if delivery == Delivery::Window => return Err(TooLong),
             Connector::None => format!("The task is in the attached file, {}.brief.md. Read all of it first.", self.job),
             Connector::Builtin => "To get the task and its files, first call get_job with this job's id, and read every page.".into(),
             Connector::External => format!(
@@ -68,7 +61,22 @@ impl Request<'_> {
                 control::brief_path(self.workspace, self.job).display()
             ),
         };
-        Ok(Message { text: format!("{opening}\n\n{pointer}"), brief: Some(task + "\n") })
+        let text = format!("{}\n\n{pointer}", self.opening());
+        Ok(Message { text, brief: Some(self.task() + "\n") })
+    }
+
+    /// The message with the task in it, if that fits.
+    fn whole_message(&self) -> Option<String> {
+        let limit = match self.target.connector {
+            Connector::None => limits::SELF_CONTAINED_MESSAGE_CHARS,
+            _ if self.files.is_empty() => limits::MESSAGE_CHARS,
+            _ => return None,
+        };
+        if self.prompt.trim_end().len() + self.files.trim_end().len() > limit * char::MAX_LEN_UTF8 {
+            return None;
+        }
+        let text = format!("{}\n\n{}", self.opening(), printable(&self.task()));
+        (text.chars().count() <= limit).then_some(text)
     }
 
     /// The task and its files. The marks carry the job's id, which the task's author could not

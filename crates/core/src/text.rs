@@ -7,13 +7,40 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
+/// As [`decode`], with no copy of plain UTF-8.
+pub fn decode_owned(bytes: Vec<u8>) -> String {
+    match String::from_utf8(bytes) {
+        Ok(text) if !text.starts_with('\u{feff}') => text,
+        Ok(text) => decode(text.as_bytes()).into(),
+        Err(other) => decode(other.as_bytes()).into(),
+    }
+}
+
+fn drives_terminal(c: char) -> bool {
+    let reorders_text = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    reorders_text || (c.is_control() && c != '\n' && c != '\t')
+}
+
 /// Text that cannot drive a terminal: control characters but line feed and tab are spelled out.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars() {
-        let reorders_text = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if reorders_text || (c.is_control() && c != '\n' && c != '\t') {
+        if drives_terminal(c) {
             shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+/// JSON that reads back as `json` does and cannot drive a terminal. A serialiser escapes only the
+/// control characters below the space.
+pub fn printable_json(json: &str) -> String {
+    let mut shown = String::with_capacity(json.len());
+    for c in json.chars() {
+        if c > ' ' && drives_terminal(c) {
+            shown += &format!("\\u{:04x}", u32::from(c));
         } else {
             shown.push(c);
         }
@@ -23,8 +50,13 @@ pub fn printable(text: &str) -> String {
 
 /// The start of a text on one printable line of about `max_chars`, for lists and error messages.
 pub fn excerpt(text: &str, max_chars: usize) -> String {
-    let mut chars =
-        text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
+    // By characters, since the first word may be megabytes long.
+    let mut was_space = false;
+    let mut chars = text.trim().chars().filter_map(|c| {
+        let is_space = c.is_whitespace();
+        let repeats = std::mem::replace(&mut was_space, is_space) && is_space;
+        (!repeats).then_some(if is_space { ' ' } else { c })
+    });
     let mut line: String = chars.by_ref().take(max_chars).collect();
     if chars.next().is_some() {
         line.push('…');
