@@ -47,6 +47,7 @@ impl Bridge {
     pub async fn start(&self, task: Task) -> Result<JobStatus, Error> {
         task.check()?;
         let workspace = self.roots.check(&task.workspace)?;
+        let task = Arc::new(task);
         if !task.files.is_empty() {
             let (task, workspace) = (task.clone(), workspace.clone());
             if let Some(job) =
@@ -166,8 +167,9 @@ impl Bridge {
 
     /// The driver that new jobs would use.
     pub async fn driver_status(&self) -> Result<DriverStatus, Error> {
-        let driver = self.ledger.call(|ledger| ledger.in_force()).await?.driver;
-        let problem = driver.available().err().map(|error| Problem::of(&error));
+        let in_force = self.ledger.call(|ledger| ledger.in_force()).await?;
+        let driver = in_force.driver.clone();
+        let problem = in_force.usable().err().map(Problem::from);
         Ok(DriverStatus { name: driver.name().into(), delivery: driver.delivery(), problem })
     }
 

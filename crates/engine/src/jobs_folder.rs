@@ -5,6 +5,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use probridge_config::StateDir;
 use probridge_core::control::{self, Report, Status};
 use probridge_core::{JobId, RootError, WorkspaceRoot, limits};
 
@@ -76,8 +77,12 @@ impl JobsFolder<'_> {
 
     pub fn replace(&self, path: &Path, content: &str) -> Result<(), Error> {
         let write = || -> io::Result<()> {
-            let mut file = tempfile::NamedTempFile::new_in(self.path())?;
-            file.write_all(content.as_bytes())?;
+            // Opened here, since the library's error names the random file. An attention whose
+            // words change at each try would be news each time.
+            let open =
+                |path: &Path| StateDir::private_file().write(true).create_new(true).open(path);
+            let mut file = tempfile::Builder::new().make_in(self.path(), open)?;
+            file.as_file_mut().write_all(content.as_bytes())?;
             // Unlike `persist`, this works on Windows while a reader has the file open.
             let staged = file.into_temp_path().keep()?;
             fs::rename(&staged, path).inspect_err(|_| drop(fs::remove_file(&staged)))

@@ -47,24 +47,39 @@ fn head(text: &str, size: usize) -> &str {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
-    #[test]
-    fn pages_add_up_to_both_texts() {
-        let texts = ["第一行\nsecond line\n🙂🙂🙂🙂🙂", "late 报告"];
-        for size in 4..60 {
+    const TEXT: &str = "[a-c\n好🙂]{0,30}";
+
+    proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn pages_add_up_to_both_texts(first in TEXT, second in TEXT, size in 4..60usize) {
             let (mut read, mut cursor) = ([String::new(), String::new()], None);
             loop {
-                let page = page(texts, "v", cursor.as_deref(), size).unwrap();
-                assert!(page.parts.concat().len() <= size);
+                let page = page([&first, &second], "v", cursor.as_deref(), size).unwrap();
+                prop_assert!(page.parts.concat().len() <= size);
                 read[0] += page.parts[0];
                 read[1] += page.parts[1];
-                cursor = page.next_cursor;
-                if cursor.is_none() {
-                    break;
-                }
+                let Some(next) = page.next_cursor else { break };
+                prop_assert_ne!(cursor.replace(next.clone()), Some(next));
             }
-            assert_eq!(read, texts);
+            prop_assert_eq!(read, [first, second]);
+        }
+
+        #[test]
+        fn any_cursor_is_refused_or_gives_the_text_at_its_place(
+            (first, second) in (TEXT, TEXT),
+            cursor in "v-[0-9]{1,2}|v-1844674407370955161[0-9]|[vw]?[-+ ]{0,2}[0-9]{0,3}.?|.*",
+        ) {
+            let both = format!("{first}{second}");
+            let rest = cursor.strip_prefix("v-").and_then(|at| both.get(at.parse::<usize>().ok()?..));
+            let page = page([&first, &second], "v", Some(&cursor), usize::MAX);
+            prop_assert_eq!(page.ok().map(|page| page.parts.concat()), rest.map(String::from));
         }
     }
 

@@ -1,9 +1,10 @@
 //! The settings and driver in force: fixed in code, or following `config.toml`.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use probridge_config::{Config, ConfigFile, DriverChoice, Settings};
-use probridge_core::driver::UiDriver;
+use probridge_core::driver::{DriverError, UiDriver};
 
 use crate::Error;
 
@@ -25,6 +26,16 @@ pub(crate) struct InForce {
 impl InForce {
     pub fn settings(&self) -> &Settings {
         &self.config.settings
+    }
+
+    /// Refuses a driver that cannot work here. One that panics must not take the ledger with it.
+    pub fn usable(self) -> Result<Self, Error> {
+        let available = catch_unwind(AssertUnwindSafe(|| self.driver.available()));
+        available.unwrap_or_else(|_| {
+            let (action, detail) = ("answer".into(), "the driver panicked".into());
+            Err(DriverError::AppUnresponsive { action, detail })
+        })?;
+        Ok(self)
     }
 }
 

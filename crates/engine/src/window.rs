@@ -207,8 +207,7 @@ impl Window {
     }
 
     async fn begin_visit(&self) -> Result<(Arc<dyn UiDriver>, Target, Turn), Error> {
-        let in_force = self.ledger.call(|ledger| ledger.in_force()).await?;
-        in_force.driver.available()?;
+        let in_force = self.ledger.call(|ledger| ledger.in_force()?.usable()).await?;
         Ok((in_force.driver.clone(), in_force.settings().target.clone(), self.take_turn().await?))
     }
 
@@ -223,7 +222,11 @@ impl Window {
         if let Some(event) = event {
             self.record(&job, event).await;
         } else {
-            let _ = self.ledger.call(move |ledger| ledger.try_later(&job)).await;
+            let postpone = move |ledger: &mut ledger::Ledger| {
+                ledger.try_later(&job);
+                Ok(())
+            };
+            let _ = self.ledger.call(postpone).await;
         }
     }
 

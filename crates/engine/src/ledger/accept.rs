@@ -78,7 +78,8 @@ impl Ledger {
         files: &str,
     ) -> Result<Message, Error> {
         let in_force = self.in_force()?;
-        Ok(self.vet(&Draft::of(task, workspace, files), &in_force)?.1)
+        let job = self.vet(&Draft::of(task, workspace, files), &in_force)?;
+        Ok(request(&job, &task.prompt, files).compose(in_force.driver.delivery())?)
     }
 
     pub fn retry(&mut self, old: &JobRef) -> Result<JobStatus, Error> {
@@ -109,9 +110,9 @@ impl Ledger {
         if let Some(same) = self.duplicate_of(draft)? {
             return Ok(same);
         }
-        let in_force = self.in_force()?;
+        let in_force = self.in_force()?.usable()?;
         self.check_room(draft, &in_force)?;
-        let (job, _) = self.vet(draft, &in_force)?;
+        let job = self.vet(draft, &in_force)?;
         let id = job.id().clone();
         let changes = vec![
             Change::Add(&job),
@@ -144,7 +145,6 @@ impl Ledger {
 
     fn check_room(&self, draft: &Draft, in_force: &InForce) -> Result<(), Error> {
         let (driver, target) = (&in_force.driver, &in_force.settings().target);
-        driver.available()?;
         check_way_to_report(target, driver.delivery())?;
         let is_waiting = |entry: &&Entry| {
             entry.job.state() == State::Queued && Some(entry.job.id()) != draft.retry_of.as_ref()
@@ -156,7 +156,7 @@ impl Ledger {
     }
 
     /// Makes every check of the request that can be made before a message is spent.
-    fn vet(&mut self, draft: &Draft, in_force: &InForce) -> Result<(Job, Message), Error> {
+    fn vet(&mut self, draft: &Draft, in_force: &InForce) -> Result<Job, Error> {
         let (driver, target) = (&in_force.driver, &in_force.settings().target);
         if let Some(parent) = &draft.parent {
             self.vet_parent(parent, draft, driver.as_ref())?;
@@ -175,8 +175,8 @@ impl Ledger {
             request: draft.request.clone(),
             created_at: now().wall,
         });
-        let message = request(&job, draft.prompt, draft.files).compose(driver.delivery())?;
-        Ok((job, message))
+        request(&job, draft.prompt, draft.files).check(driver.delivery())?;
+        Ok(job)
     }
 
     fn vet_parent(

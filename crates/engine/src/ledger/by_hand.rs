@@ -20,7 +20,13 @@ impl Ledger {
         if !is_again && !self.offered()?.contains(&id) {
             return Err(Error::NotForPasting(id, job.state()));
         }
-        let message = self.stage(&id, Delivery::ByHand)?;
+        let staged = self.stage(&id, Delivery::ByHand);
+        if staged.is_err() {
+            // Left on offer, it would be the next job for ever, ahead of every other workspace's.
+            self.entry(&id)?.hold = None;
+            self.unsettled = true;
+        }
+        let message = staged?;
         if !is_again {
             self.apply(&id, &Event::HandedOver)?;
         }

@@ -60,10 +60,10 @@ impl Ledger {
         let Ok(in_force) = self.in_force() else {
             return Chore::Rest(None);
         };
-        let driver = in_force.driver;
+        let driver = in_force.driver.clone();
         self.leave_other_drivers_chats(driver.name());
         // The config may have changed since the queue was arranged. The next upkeep tells the jobs.
-        if driver.delivery() == Delivery::ByHand || driver.available().is_err() {
+        if driver.delivery() == Delivery::ByHand || in_force.usable().is_err() {
             return Chore::Rest(None);
         }
         let now = Instant::now();
@@ -96,18 +96,12 @@ impl Ledger {
             return Chore::Rest(sendable().chain(look).map(|entry| entry.due).min());
         };
         self.last_chore_was_look = false;
-        let (outgoing, obstacle) = match self.outgoing(&id) {
-            Ok(outgoing) => (outgoing, None),
-            Err(cause) => (None, Some(self.obstacle(&id, cause))),
-        };
-        if let Some(entry) = self.entries.get_mut(&id) {
-            self.unsettled |= entry.obstacle != obstacle;
-            entry.obstacle = obstacle;
-        }
-        if let Some(outgoing) = outgoing {
+        let outgoing = self.outgoing(&id);
+        self.unsettled |= outgoing.is_err() || self.entries[&id].obstacle.is_some();
+        if let Some(outgoing) = self.note_obstacle(&id, outgoing).flatten() {
             return Chore::Do(driver, Errand::Send(outgoing));
         }
-        self.postpone(&id, self.pace.look);
+        self.try_later(&id);
         Chore::Rest(Some(now))
     }
 
@@ -153,7 +147,10 @@ impl Ledger {
         let recorded = match seen {
             Ok(observation) => self.record(id, &Event::Observed(observation)),
             Err(DriverError::SignedOut) => self.record(id, &Event::SignedOut),
-            Err(_) => self.try_later(id),
+            Err(_) => {
+                self.try_later(id);
+                Ok(())
+            }
         };
         let entry = self.entry(id)?;
         if !is_hidden || (watch.revisit && !was_interrupted) {
@@ -168,9 +165,8 @@ impl Ledger {
         recorded
     }
 
-    pub fn try_later(&mut self, id: &JobId) -> Result<(), Error> {
-        self.entry(id)?.due = Instant::now() + self.pace.look;
-        Ok(())
+    pub fn try_later(&mut self, id: &JobId) {
+        self.postpone(id, self.pace.look);
     }
 
     fn postpone(&mut self, id: &JobId, pause: Duration) {

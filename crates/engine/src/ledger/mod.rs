@@ -63,7 +63,7 @@ struct Entry {
     job: Job,
     /// Why the queue holds it back, where that needs a person.
     hold: Option<Attention>,
-    /// Why its message could not be got ready for a window driver.
+    /// Why its message could not be got ready when its turn came.
     obstacle: Option<Problem>,
     /// Whether its control file has been made.
     staged: bool,

@@ -9,7 +9,7 @@ use probridge_core::job::{Attention, Need, State};
 use probridge_core::{Connector, JobId, Problem, WorkspaceRoot};
 
 use super::{Entry, Ledger, now};
-use crate::{Error, JobEvent};
+use crate::JobEvent;
 
 /// Replies in a row with no report, after which the connector is taken to be down.
 const SILENT_REPLIES_TO_PAUSE: u32 = 2;
@@ -35,12 +35,7 @@ impl Ledger {
         let mut holds = HashMap::new();
         self.ready.clear();
 
-        let mut usable = || -> Result<_, Error> {
-            let in_force = self.setup.in_force()?;
-            in_force.driver.available()?;
-            Ok(in_force)
-        };
-        match (!queued.is_empty()).then(&mut usable) {
+        match (!queued.is_empty()).then(|| self.setup.in_force()?.usable()) {
             None => {}
             Some(Err(broken)) => {
                 let problem = Problem::from(broken);
@@ -60,6 +55,8 @@ impl Ledger {
         }
         let (now, grace) = (now().wall, self.pace.invalid_report);
         for (id, entry) in &mut self.entries {
+            // It is not tried again until its next turn, so the cause may be gone.
+            entry.obstacle.take_if(|_| !self.ready.contains(id));
             let stays_invalid =
                 entry.report_problem.as_ref().is_some_and(|(_, since)| since.elapsed() >= grace);
             let hold = match entry.job.state() {
@@ -132,11 +129,9 @@ impl Ledger {
                 true => Ok(()),
                 false => self.stage(&id, Delivery::ByHand).map(drop),
             };
-            let hold = staged.map_or_else(
-                |cause| self.obstacle(&id, cause),
-                |()| Need::PasteNeeded.problem(&id),
-            );
-            holds.insert(id, hold);
+            if self.note_obstacle(&id, staged).is_some() {
+                holds.insert(id.clone(), Need::PasteNeeded.problem(&id));
+            }
         }
     }
 

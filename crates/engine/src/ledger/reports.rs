@@ -93,14 +93,16 @@ impl Ledger {
         Ok(())
     }
 
-    /// Fails a job that can never be staged. Any other cause is one that a person can fix, and is given back.
-    pub(super) fn obstacle(&mut self, id: &JobId, cause: Error) -> Problem {
-        let is_final = matches!(cause, Error::Root(_) | Error::MessageTooLong(_));
-        let problem = Problem::from(cause);
-        if is_final {
+    /// Takes what came of getting a job's message ready. A job that can never be staged fails. Any
+    /// other cause is one that a person can fix, and holds the job until the next try.
+    pub(super) fn note_obstacle<T>(&mut self, id: &JobId, staged: Result<T, Error>) -> Option<T> {
+        let is_final = matches!(staged, Err(Error::Root(_) | Error::MessageTooLong(_)));
+        let staged = staged.map_err(Problem::from);
+        if let (Err(problem), true) = (&staged, is_final) {
             self.apply_logged(id, &Event::Abandoned(problem.clone()));
         }
-        problem
+        self.entries.get_mut(id)?.obstacle = staged.as_ref().err().cloned();
+        staged.ok()
     }
 
     /// For events that no caller waits on. One that cannot be stored comes round again.

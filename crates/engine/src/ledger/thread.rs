@@ -127,7 +127,11 @@ fn run(mut ledger: Ledger, mailbox: &Receiver<Mail>) {
     loop {
         ledger.settle();
         let pause = if ledger.entries.is_empty() { IDLE_UPKEEP } else { ledger.pace.rescan };
-        let first = match mailbox.recv_timeout(pause.saturating_sub(last_upkeep.elapsed())) {
+        let next = mailbox.try_recv().or_else(|_| {
+            ledger.store.tidy();
+            mailbox.recv_timeout(pause.saturating_sub(last_upkeep.elapsed()))
+        });
+        let first = match next {
             Ok(mail) => Some(mail),
             Err(RecvTimeoutError::Timeout) => None,
             Err(RecvTimeoutError::Disconnected) => return,

@@ -2,6 +2,7 @@
 
 mod schema;
 
+use std::cell::Cell;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -11,6 +12,9 @@ use rusqlite::types::Type;
 use rusqlite::{Connection, OptionalExtension, Params, params};
 
 use crate::Error;
+
+/// A text from which the log is worth emptying at once. SQLite lets it grow to 4 MB.
+const LARGE_TEXT_BYTES: usize = 512 * 1024;
 
 #[derive(Clone, Copy, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -39,11 +43,12 @@ pub(crate) enum Change<'a> {
 pub(crate) struct Store {
     path: PathBuf,
     connection: Connection,
+    log_is_large: Cell<bool>,
 }
 
 impl Store {
     pub fn open(path: PathBuf) -> Result<Self, Error> {
-        Ok(Self { connection: schema::open(&path)?, path })
+        Ok(Self { connection: schema::open(&path)?, path, log_is_large: Cell::new(false) })
     }
 
     /// Makes all of the changes durable, or none. Gives the `seq` of a job that was added.
@@ -58,12 +63,25 @@ impl Store {
             let mut seq = 0;
             for change in changes {
                 apply(&transaction, change)?;
-                if let Change::Add(_) = change {
-                    seq = transaction.last_insert_rowid();
+                match change {
+                    Change::Add(_) => seq = transaction.last_insert_rowid(),
+                    Change::Text(.., body) if body.len() >= LARGE_TEXT_BYTES => {
+                        self.log_is_large.set(true)
+                    }
+                    _ => {}
                 }
             }
             transaction.commit().map(|()| seq)
         })
+    }
+
+    /// Moves large texts from the log, where they are already durable, to the main file. Left to
+    /// SQLite, that second write and sync would fall inside a commit that a caller waits for.
+    pub fn tidy(&self) {
+        if self.log_is_large.take() {
+            let moved = self.run(|connection| connection.execute_batch("PRAGMA wal_checkpoint"));
+            moved.unwrap_or_else(|cause| log::warn!("{cause}"));
+        }
     }
 
     pub fn job(&self, id: &JobId) -> Result<Option<Stored>, Error> {

@@ -4,7 +4,7 @@ use std::fs;
 
 use probridge_core::JobId;
 use probridge_core::job::State;
-use probridge_testkit::Instructions;
+use probridge_testkit::{Instructions, eventually};
 
 use crate::rig::{Rig, code};
 
@@ -98,4 +98,20 @@ async fn a_reply_that_is_a_control_file_is_read_as_one() {
         .await
         .unwrap();
     assert_eq!(rig.reaches(&job, State::Blocked).await.report.unwrap(), "Which one?");
+}
+
+#[tokio::test]
+async fn an_offer_that_can_no_longer_be_staged_makes_way_for_other_workspaces() {
+    let rig = Rig::by_hand();
+    let (stuck, other) = (rig.start("shop", "1").await, rig.start("blog", "1").await);
+    let file = rig.needs(&stuck, "paste_needed").await.control_file.unwrap();
+    let folder = file.parent().unwrap();
+    let replace = || fs::remove_dir_all(folder).and_then(|()| fs::write(folder, "A file"));
+    eventually("the folder to be replaced", async || replace().ok()).await;
+
+    assert_eq!(code(rig.bridge.hand_over(None).await), "jobs_folder_unsafe");
+    assert_eq!(rig.bridge.hand_over(None).await.unwrap().job_id, other);
+    rig.needs(&stuck, "jobs_folder_unsafe").await;
+    fs::remove_file(folder).unwrap();
+    rig.needs(&stuck, "paste_needed").await;
 }

@@ -80,6 +80,19 @@ async fn a_newer_or_damaged_store_is_refused_and_left_as_it_is() {
     }
 }
 
+#[tokio::test]
+async fn a_large_prompt_leaves_the_log_without_waiting_for_another_commit() {
+    let mut rig = Rig::by_hand();
+    let prompt = "A long line.\n".repeat(100_000);
+    let job = rig.start("shop", &prompt).await;
+    let store = rig.scratch.state().path().join("jobs.db");
+    let is_moved = async || (store.metadata().unwrap().len() > prompt.len() as u64).then_some(());
+    eventually("the main file to grow", is_moved).await;
+    rig.driver = Arc::new(rig.app.clone());
+    rig.restart().await;
+    assert!(rig.app.message_of(&job).await.task.unwrap().contains(&prompt));
+}
+
 #[cfg(unix)]
 #[tokio::test]
 async fn nothing_is_acknowledged_into_a_store_that_was_removed() {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use probridge_config::Settings;
 use probridge_core::Target;
-use probridge_core::driver::{DriverError, Reply};
+use probridge_core::driver::{DriverError, Outgoing, Reply, SendOutcome, UiDriver, Verified};
 use probridge_core::job::State;
 use probridge_engine::{Listing, Query, Task};
 use probridge_testkit::{Fault, PATIENCE, Scratch, StandIn, eventually};
@@ -104,6 +104,58 @@ async fn a_driver_that_hangs_is_given_up_on() {
     rig.app.script([Fault::PrepareWaits(Arc::default()), Fault::SendWaits(Arc::default())]);
     let job = rig.running("Go").await;
     assert_eq!(rig.app.jobs(), [job]);
+}
+
+#[tokio::test]
+async fn a_driver_that_goes_on_hanging_or_panicking_fails_the_job_and_says_which() {
+    let mut pace = quick();
+    pace.driver_call = Duration::from_millis(50);
+    for (fault, cause) in
+        [(Fault::PrepareWaits(Arc::default()), "no answer"), (Fault::PreparePanics, "panicked")]
+    {
+        let rig = Rig::paced(StandIn::prompt(), pace);
+        rig.app.script(vec![fault; 3]);
+        let job = rig.start("shop", "Go").await;
+        let error = rig.reaches(&job, State::Failed).await.error.unwrap();
+        assert!(error.code == "app_unresponsive" && error.message.contains(cause), "{error:?}");
+        let retry = rig.bridge.retry(&job).await.unwrap().job_id;
+        assert_eq!(rig.reaches(&retry, State::Completed).await.report.unwrap(), "Done: Go");
+    }
+}
+
+#[tokio::test]
+async fn a_driver_that_panics_when_asked_whether_it_can_work_holds_its_jobs() {
+    struct Broken;
+
+    #[async_trait::async_trait]
+    impl UiDriver for Broken {
+        fn name(&self) -> &str {
+            "broken"
+        }
+
+        fn available(&self) -> Result<(), DriverError> {
+            // Unlike `panic!`, this prints nothing, however often it is asked.
+            std::panic::resume_unwind(Box::new(()))
+        }
+
+        async fn prepare(&self, _: &Outgoing) -> Result<Verified, DriverError> {
+            Err(DriverError::ChatNotFound)
+        }
+
+        async fn send(&self, _: &Outgoing) -> SendOutcome {
+            SendOutcome::NotLanded(DriverError::ChatNotFound)
+        }
+    }
+
+    let mut rig = Rig::by_hand();
+    let job = rig.start("shop", "Go").await;
+    rig.driver = Arc::new(Broken);
+    rig.restart().await;
+    assert_eq!(rig.needs(&job, "app_unresponsive").await.state, State::Queued);
+    assert_eq!(code(rig.bridge.start(rig.task("shop", "More")).await), "app_unresponsive");
+    assert!(
+        rig.bridge.driver_status().await.unwrap().problem.unwrap().message.contains("panicked")
+    );
 }
 
 #[tokio::test]
