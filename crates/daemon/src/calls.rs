@@ -49,10 +49,10 @@ calls! {
     Never: pub fn retry = retry(job: JobRef) -> JobStatus;
     Never: pub fn resolve = resolve(job: JobRef, sent: bool) -> JobStatus;
     Never: pub fn hand_over = hand_over(job: Option<JobId>) -> Handover;
-    Safe: pub fn reply = reply(job: JobRef, answer: String) -> JobStatus;
+    Safe: pub(crate) fn reply_checked = reply(job: JobRef, answer: String) -> JobStatus;
     Safe: pub fn credit_call = credit_call(job: JobId) -> WorkspaceRoot;
     Safe: pub fn assignment = assignment(job: Option<JobId>) -> Assignment;
-    Safe: pub fn report = report(job: JobId, status: Status, report: String) -> JobStatus;
+    Safe: pub(crate) fn report_checked = report(job: JobId, status: Status, report: String) -> JobStatus;
     Safe: pub fn driver_status = driver_status() -> DriverStatus;
     Never: pub fn rehearse = rehearse() -> Rehearsal;
     Safe: pub fn inspect = inspect() -> serde_json::Value;

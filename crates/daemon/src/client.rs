@@ -5,11 +5,14 @@ use std::time::Duration;
 use jsonrpsee::core::ClientError;
 use jsonrpsee::core::client::{Client as Rpc, ClientBuilder, ClientT};
 use jsonrpsee::core::params::ArrayParams;
+use jsonrpsee::core::traits::ToRpcParams;
 use probridge_config::StateDir;
-use probridge_core::Problem;
-use probridge_engine::{Error, JobStatus, Preview, Query, Task};
+use probridge_core::control::{Invalid, Status};
+use probridge_core::{JobId, Problem, limits};
+use probridge_engine::{Error, JobRef, JobStatus, Preview, Query, Task};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::value::{RawValue, to_raw_value};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -76,6 +79,23 @@ impl Client {
         self.preview_checked(task).await
     }
 
+    /// See [`Bridge::reply`](probridge_engine::Bridge::reply).
+    pub async fn reply(&self, job: JobRef, answer: String) -> Result<JobStatus, Problem> {
+        fits(&answer, Error::ReplyTooLarge)?;
+        self.reply_checked(job, answer).await
+    }
+
+    /// See [`Bridge::report`](probridge_engine::Bridge::report).
+    pub async fn report(
+        &self,
+        job: JobId,
+        status: Status,
+        report: String,
+    ) -> Result<JobStatus, Problem> {
+        fits(&report, Error::InvalidReport(Invalid::TooLarge))?;
+        self.report_checked(job, status, report).await
+    }
+
     /// See [`Bridge::status`](probridge_engine::Bridge::status). A wait outlasts a daemon's restart.
     pub async fn status(&self, query: impl Into<Query>) -> Result<JobStatus, Problem> {
         let query: Query = query.into();
@@ -85,10 +105,7 @@ impl Client {
             let left = query.wait.saturating_sub(began.elapsed());
             let slice = Query { wait: left.min(WAIT_SLICE), ..query.clone() };
             let asked = Instant::now();
-            match self
-                .attempt::<JobStatus>("status", params(&(&slice,)), Repeat::Safe, slice.wait)
-                .await
-            {
+            match self.attempt::<JobStatus>("status", &(&slice,), Repeat::Safe, slice.wait).await {
                 Ok(status)
                     if left <= WAIT_SLICE
                         || asked.elapsed() < WAIT_SLICE / 2
@@ -122,19 +139,18 @@ impl Client {
     pub(crate) async fn call<T: DeserializeOwned>(
         &self,
         method: &str,
-        arguments: impl Serialize,
+        arguments: impl Serialize + Sync,
         repeat: Repeat,
     ) -> Result<T, Problem> {
-        let params = params(&arguments);
         let wait =
             if ["rehearse", "inspect"].contains(&method) { DRIVER_LIMIT } else { WAIT_SLICE };
-        persist(|| self.attempt(method, params.clone(), repeat, wait)).await
+        persist(|| self.attempt(method, &arguments, repeat, wait)).await
     }
 
     async fn attempt<T: DeserializeOwned>(
         &self,
         method: &str,
-        params: ArrayParams,
+        arguments: &(impl Serialize + Sync),
         repeat: Repeat,
         wait: Duration,
     ) -> Result<T, Setback> {
@@ -145,7 +161,7 @@ impl Client {
                 DaemonError::DaemonIncompatible { version, pid: hello.pid }.into(),
             ));
         }
-        let answer = timeout(wait + ANSWER_LIMIT, rpc.request(method, params)).await;
+        let answer = timeout(wait + ANSWER_LIMIT, rpc.request(method, Params(arguments))).await;
         answer.unwrap_or(Err(ClientError::RequestTimeout)).map_err(|error| match error {
             ClientError::Call(refusal) => match refusal
                 .data()
@@ -222,7 +238,7 @@ impl Client {
                 });
             }
         };
-        let (outbound, inbound) = wire::split(stream);
+        let (outbound, inbound) = wire::split(stream, wire::ANSWER_BYTES);
         let rpc = ClientBuilder::new()
             .request_timeout(DRIVER_LIMIT)
             .max_concurrent_requests(MAX_CALLS_AT_ONCE)
@@ -240,11 +256,18 @@ impl Client {
     }
 }
 
-/// All of a call's arguments travel as its one parameter.
-fn params(arguments: &impl Serialize) -> ArrayParams {
-    let mut params = ArrayParams::new();
-    params.insert(arguments).expect("arguments are plain data, and a task's path has been checked");
-    params
+/// All of a call's arguments travel as its one parameter. `ArrayParams` would parse them again.
+struct Params<T>(T);
+
+impl<T: Serialize> ToRpcParams for Params<T> {
+    fn to_rpc_params(self) -> Result<Option<Box<RawValue>>, serde_json::Error> {
+        to_raw_value(&(self.0,)).map(Some)
+    }
+}
+
+/// The daemon cuts off a line that is far too long, which would look like its death.
+fn fits(report: &str, too_large: Error) -> Result<(), Error> {
+    if report.len() > limits::CONTROL_FILE_BYTES { Err(too_large) } else { Ok(()) }
 }
 
 async fn persist<T, F: Future<Output = Result<T, Setback>>>(

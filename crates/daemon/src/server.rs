@@ -1,12 +1,15 @@
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use jsonrpsee::core::client::TransportSenderT;
+use jsonrpsee::types::error::INVALID_REQUEST_CODE;
 use jsonrpsee::{Methods, RpcModule};
 use probridge_config::StateDir;
+use probridge_core::text::excerpt;
 use probridge_engine::Bridge;
+use serde_json::json;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
@@ -99,23 +102,28 @@ fn methods(bridge: Bridge, hello: Hello, stop: CancellationToken) -> Methods {
     module.into()
 }
 
-/// Calls run side by side, since one may be a long wait. They are dropped when the client goes.
+/// Calls run side by side, since one may be a long wait. They are dropped when the client goes,
+/// or sends what is not a call. That has no id to answer to, so the client is told why and cut off.
 async fn converse(stream: Stream, methods: Methods) {
-    let (mut outbound, mut inbound) = wire::split(stream);
+    let (mut outbound, mut inbound) = wire::split(stream, wire::REQUEST_BYTES);
     let mut calls = FuturesUnordered::new();
     let answer = async |line: String| methods.raw_json_request(&line, 1).await;
-    loop {
+    let cause = loop {
         tokio::select! {
-            line = inbound.0.next() => match line {
-                Some(Ok(line)) => calls.push(answer(line)),
-                _ => return,
+            line = inbound.next() => match line {
+                Ok(line) => calls.push(answer(line)),
+                Err(cause) if cause.kind() == ErrorKind::InvalidData => break cause.to_string(),
+                Err(_) => return,
             },
-            Some(answered) = calls.next() => {
-                let Ok((response, _)) = answered else { return };
-                if outbound.send(Box::<str>::from(response).into()).await.is_err() {
+            Some(answered) = calls.next() => match answered {
+                Ok((response, _)) => if outbound.send(Box::<str>::from(response).into()).await.is_err() {
                     return;
-                }
-            }
+                },
+                Err(cause) => break excerpt(&cause.to_string(), 200),
+            },
         }
-    }
+    };
+    let error = json!({ "code": INVALID_REQUEST_CODE, "message": cause });
+    let _ =
+        outbound.send(json!({ "jsonrpc": "2.0", "id": null, "error": error }).to_string()).await;
 }

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use probridge::daemon::{Client, Server};
-use probridge::{Bridge, Query, Task};
+use probridge::{Bridge, Query, ReportStatus, Task};
 use probridge_testkit::{Instructions, PATIENCE, Scratch, StandIn};
 
 #[test]
@@ -50,6 +50,14 @@ async fn a_program_serves_its_own_driver_to_clients() {
     assert_eq!(
         client.status(Query::waiting(&job, PATIENCE, None)).await.unwrap().report.unwrap(),
         "Done: Hello"
+    );
+    // Longer than a line that the daemon takes.
+    let far_too_long = "x".repeat(30 << 20);
+    let replied = client.reply((&job).into(), far_too_long.clone()).await;
+    let reported = client.report(job, ReportStatus::Completed, far_too_long).await;
+    assert_eq!(
+        [replied, reported].map(|refused| refused.unwrap_err().code),
+        ["reply_too_large", "invalid_report"]
     );
     assert!(!client.stop().await.unwrap().unwrap().replaceable);
     serving.await.unwrap();
