@@ -1,7 +1,9 @@
 //! The server that coding agents call: `probridge mcp`.
 
+mod line;
 mod root;
 mod tools;
+mod transport;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -12,6 +14,7 @@ use probridge::daemon::Client;
 use probridge::{
     Attention, JobId, JobRef, Listing, Problem, Query, ReportPart, StateDir, Task, WorkspaceRoot,
 };
+use probridge_core::text::excerpt;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
@@ -23,6 +26,7 @@ use serde_json::{Value, json};
 use root::{Found, RootFinder};
 use tools::Call;
 pub use tools::list as tools;
+use transport::{Stdio, Unreadable};
 
 /// Serves the five agent tools for one workspace, as a client of the daemon.
 pub struct AgentServer {
@@ -46,7 +50,7 @@ impl AgentServer {
 
     /// Serves on standard input and output until the host closes them.
     pub async fn serve_stdio(self) -> Result<(), Box<ServerInitializeError>> {
-        match self.serve(rmcp::transport::io::stdio_pipes()).await {
+        match self.serve(Stdio::new()).await {
             Ok(running) => drop(running.waiting().await),
             Err(ServerInitializeError::ConnectionClosed(_)) => {}
             Err(error) => return Err(error.into()),
@@ -134,10 +138,11 @@ impl ServerHandler for AgentServer {
     ) -> Result<CallToolResponse, ErrorData> {
         let Some(call) = Call::parse(&request.name, request.arguments.unwrap_or_default()) else {
             return Err(ErrorData::invalid_params(
-                format!("There is no tool named {:?}.", request.name),
+                format!("There is no tool named {:?}.", excerpt(&request.name, 80)),
                 None,
             ));
         };
+        let call = context.extensions.get().cloned().map_or(call, |Unreadable(why)| Err(why));
         let outcome = match (call, self.root.find(request.input_responses, &context).await) {
             (Err(problem), _) | (_, Found::Refused(problem)) => Err(problem),
             (_, Found::AskHost(question)) => return Ok(question.into()),

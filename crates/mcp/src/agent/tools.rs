@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use probridge::Problem;
+use probridge_core::text::excerpt;
 use rmcp::model::{JsonObject, Tool, ToolAnnotations, object};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -25,7 +26,12 @@ pub(super) enum Call {
 #[strum(serialize_all = "snake_case")]
 enum CallError {
     #[error("The arguments do not fit the tool's schema: {0}. Correct them and call again.")]
-    InvalidArguments(serde_json::Error),
+    InvalidArguments(String),
+}
+
+/// The cause is cut short, since a parser's words may quote a value of megabytes.
+pub(super) fn invalid_arguments(cause: impl ToString) -> Problem {
+    Problem::of(&CallError::InvalidArguments(excerpt(&cause.to_string(), 300)))
 }
 
 impl Call {
@@ -34,8 +40,7 @@ impl Call {
         let name = tool.strip_prefix("gpt56_pro_")?;
         ["start", "status", "followup", "cancel", "list"].contains(&name).then(|| {
             let tagged = JsonObject::from_iter([(name.into(), arguments.into())]);
-            serde_json::from_value(tagged.into())
-                .map_err(|cause| Problem::of(&CallError::InvalidArguments(cause)))
+            serde_json::from_value(tagged.into()).map_err(invalid_arguments)
         })
     }
 }

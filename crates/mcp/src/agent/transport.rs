@@ -1,0 +1,145 @@
+//! MCP on standard input and output.
+//!
+//! `rmcp` writes the messages. Its reader is not used, since that leaves an over-long request
+//! unanswered when the `id` comes last, which is where the TypeScript SDK puts it, and copies a
+//! tool's arguments many times while it works out what kind of message holds them.
+
+use std::io;
+
+use probridge::{Error, Problem};
+use rmcp::model::{
+    ClientJsonRpcMessage, ClientRequest, JsonObject, RequestId, ServerJsonRpcMessage,
+};
+use rmcp::transport::Transport;
+use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::transport::io::{StdioReader, StdioWriter, stdio_pipes};
+use rmcp::{ErrorData, RoleServer};
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use tokio::io::{AsyncBufReadExt, BufReader, Empty};
+
+use super::line::{ENVELOPE_BYTES, Excess, Line, MOST_VALUES};
+use super::tools::invalid_arguments;
+
+/// What a pipe holds.
+const READ_BYTES: usize = 64 * 1024;
+
+/// Among a tool call's extensions, says why its arguments could not be read.
+#[derive(Clone)]
+pub(super) struct Unreadable(pub Problem);
+
+pub(super) struct Stdio {
+    input: BufReader<StdioReader>,
+    /// Kept here, so that a read which is dropped halfway loses nothing.
+    line: Line,
+    output: AsyncRwTransport<RoleServer, Empty, StdioWriter>,
+}
+
+impl Stdio {
+    pub fn new() -> Self {
+        let (input, output) = stdio_pipes();
+        Self {
+            input: BufReader::with_capacity(READ_BYTES, input),
+            line: Line::default(),
+            output: AsyncRwTransport::new_server(tokio::io::empty(), output),
+        }
+    }
+
+    async fn next_line(&mut self) -> Option<Line> {
+        loop {
+            let bytes = self.input.fill_buf().await.ok().filter(|bytes| !bytes.is_empty())?;
+            let (end, length) = (memchr::memchr(b'\n', bytes), bytes.len());
+            self.line.feed(&bytes[..end.unwrap_or(length)]);
+            self.input.consume(end.map_or(length, |end| end + 1));
+            if end.is_some() {
+                return Some(std::mem::take(&mut self.line));
+            }
+        }
+    }
+}
+
+impl Transport<RoleServer> for Stdio {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        self.output.send(message)
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        loop {
+            let line = self.next_line().await?;
+            let refusal = match message(&line) {
+                Ok(message) => return Some(message),
+                Err(flaw) => refusal(&line, &flaw),
+            };
+            // A task of its own, so that it is sent even if this future is dropped.
+            if let Some(refusal) = refusal {
+                let _ = tokio::spawn(self.output.send(refusal)).await;
+            }
+        }
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        self.output.close().await
+    }
+}
+
+/// Why a line is not a message.
+enum Flaw {
+    TooLarge,
+    Malformed(serde_json::Error),
+}
+
+fn message(line: &Line) -> Result<ClientJsonRpcMessage, Flaw> {
+    let envelope = line.envelope.get().or(Err(Flaw::TooLarge))?;
+    let mut message = parse(envelope).map_err(Flaw::Malformed)?;
+    if let ClientJsonRpcMessage::Request(request) = &mut message
+        && let ClientRequest::CallToolRequest(call) = &mut request.request
+        && !line.arguments.get().is_ok_and(<[u8]>::is_empty)
+    {
+        match arguments(line) {
+            Ok(arguments) => call.params.arguments = Some(arguments),
+            Err(problem) => drop(call.extensions.insert(Unreadable(problem))),
+        }
+    }
+    Ok(message)
+}
+
+fn arguments(line: &Line) -> Result<JsonObject, Problem> {
+    match line.arguments.get() {
+        Ok(bytes) => parse(bytes).map_err(invalid_arguments),
+        Err(Excess::Bytes) => Err(Error::PromptTooLarge.into()),
+        Err(Excess::Values) => {
+            Err(invalid_arguments(format!("they hold over {MOST_VALUES} values")))
+        }
+    }
+}
+
+/// A notification is never answered, nor is what is not JSON, which an echo would make endless.
+fn refusal(line: &Line, flaw: &Flaw) -> Option<ServerJsonRpcMessage> {
+    #[derive(Deserialize)]
+    struct Outline {
+        id: Option<RequestId>,
+        method: Option<IgnoredAny>,
+    }
+    let id = match (line.outline.get().map(parse), flaw) {
+        (Ok(Ok(Outline { id, method: Some(_) })), _) => Some(id?),
+        (_, Flaw::Malformed(cause)) if !cause.is_data() => return None,
+        _ => None,
+    };
+    let why = match flaw {
+        Flaw::Malformed(_) => "Invalid request".into(),
+        Flaw::TooLarge => format!(
+            "Apart from a tool's arguments, a message is limited to {} MiB and {MOST_VALUES} values.",
+            ENVELOPE_BYTES >> 20
+        ),
+    };
+    Some(ServerJsonRpcMessage::error(ErrorData::invalid_request(why, None), id))
+}
+
+fn parse<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
+    serde_json::from_slice(json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json))
+}
