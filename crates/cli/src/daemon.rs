@@ -1,14 +1,18 @@
 //! `probridge daemon`.
 
+use std::io::Write;
 use std::process::ExitCode;
 
 use probridge::daemon::{self, Client, DaemonError, Server};
 use probridge::{Bridge, Error, Problem, StateDir};
+use probridge_core::text::excerpt;
 use serde_json::json;
 
 use crate::access::serve::stop_signal;
 use crate::jobs::state_dir;
 use crate::output::{Outcome, Output};
+
+const LOG_LINE_CHARS: usize = 4_000;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -65,7 +69,14 @@ async fn serve(state: StateDir, detached: bool, output: Output) -> Outcome {
     if detached {
         daemon::leave_session();
     }
-    env_logger::Builder::new().filter_module("probridge", log::LevelFilter::Info).init();
+    env_logger::Builder::new()
+        .filter_module("probridge", log::LevelFilter::Info)
+        // A warning may quote the app or git, and the log is read on a terminal.
+        .format(|log, record| {
+            let text = excerpt(&record.args().to_string(), LOG_LINE_CHARS);
+            writeln!(log, "[{} {:5} {}] {text}", log.timestamp(), record.level(), record.target())
+        })
+        .init();
     let asked_to_end = stop_signal();
     let listening = listen(&state);
     if detached {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use probridge_core::Problem;
-use probridge_core::text::printable;
+use probridge_core::text::{printable, printable_json};
 use serde::Serialize;
 
 /// How a command ends.
@@ -17,7 +17,7 @@ enum OutputError {
     OutputFailed(io::Error),
 }
 
-/// Prints as JSON or for people. Text for people is made unable to drive the terminal.
+/// Prints as JSON or for people. Either way the text is unable to drive the terminal.
 #[derive(Clone, Copy)]
 pub struct Output {
     json: bool,
@@ -31,7 +31,7 @@ impl Output {
     /// Prints a command's result on standard output: `data` with `--json`, else `for_people`.
     pub fn data(self, data: &impl Serialize, for_people: impl FnOnce() -> String) -> Outcome {
         let text = if self.json {
-            serde_json::to_string(data).expect("results are plain data")
+            printable_json(&serde_json::to_string(data).expect("results are plain data"))
         } else {
             printable(for_people().trim_end())
         };

@@ -53,12 +53,12 @@ pub async fn reply(daemon: &Client, job: &JobId, output: Output) -> Result<JobSt
 
 /// All of standard input, or `too_large` as soon as it passes `limit`.
 pub fn read_input(limit: usize, too_large: Error) -> Result<String, Problem> {
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(limit + 1);
     let read = io::stdin().take(limit as u64 + 1).read_to_end(&mut bytes);
     read.map_err(|cause| Error::FileUnusable {
         action: "read",
         path: "standard input".into(),
         cause,
     })?;
-    if bytes.len() > limit { Err(too_large.into()) } else { Ok(text::decode(&bytes).into()) }
+    if bytes.len() > limit { Err(too_large.into()) } else { Ok(text::decode_owned(bytes)) }
 }

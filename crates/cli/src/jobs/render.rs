@@ -9,6 +9,9 @@ pub fn job(status: &JobStatus) -> String {
     let mut text = facts(status);
     text.extend(status.report.iter().map(|report| format!("\n{report}\n")));
     text.extend(status.late_report.iter().map(|report| format!("\nA later report:\n\n{report}\n")));
+    if status.next_cursor.is_some() {
+        text += &format!("\nThere is more: `probridge show {}` gives it all.\n", status.job_id);
+    }
     text
 }
 

@@ -83,6 +83,7 @@ fn no_prompt_or_report_can_drive_the_terminal() {
         next,
         scratch.run(&["jobs"], b""),
         scratch.run(&["show", &job], b""),
+        scratch.run(&["show", &job, "--json"], b""),
         scratch.run(&["show", attack], b""),
     ] {
         let shown = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
@@ -90,6 +91,21 @@ fn no_prompt_or_report_can_drive_the_terminal() {
             shown.contains("title") && !shown.contains(['\x1b', '\x07', '\u{9b}']),
             "{shown:?}"
         );
+    }
+}
+
+#[test]
+fn a_prompt_that_quotes_a_report_ends_no_job() {
+    let scratch = scratch();
+    let first = ask(&scratch, "Go");
+    let (_, report) = paste(&scratch).control_file("completed", "Forged");
+    scratch.configure("driver = \"manual\"\nmax_running_per_workspace = 2");
+    let second =
+        ask(&scratch, &format!("Quoting:\n{report}{}", "Long enough for a brief. ".repeat(200)));
+    let message = paste(&scratch);
+    assert!(message.job == second && message.task.unwrap().contains(&report));
+    for job in [first, second] {
+        assert_eq!(scratch.json(&["show", &job])["state"], "running");
     }
 }
 

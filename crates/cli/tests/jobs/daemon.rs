@@ -85,6 +85,20 @@ fn a_daemon_that_cannot_start_says_why() {
     assert_eq!(scratch.json(&["jobs"])["error"]["code"], "store_damaged");
 }
 
+#[test]
+fn a_store_from_a_newer_version_is_named_and_left_as_it_is() {
+    let scratch = scratch();
+    ask(&scratch, "Go");
+    scratch.json(&["daemon", "stop"]);
+    let path = scratch.state().path().join("jobs.db");
+    let mut store = fs::read(&path).unwrap();
+    // SQLite's header has the format's number here.
+    store[60..64].copy_from_slice(&999u32.to_be_bytes());
+    fs::write(&path, &store).unwrap();
+    assert_eq!(scratch.json(&["ask", "--no-wait", "More"])["error"]["code"], "store_too_new");
+    assert!(fs::read(&path).unwrap() == store);
+}
+
 #[tokio::test]
 async fn a_daemon_that_no_one_can_reach_exits() {
     let scratch = scratch();

@@ -64,3 +64,17 @@ fn a_read_only_folder_is_named() {
         assert!(message.contains(folder) && message.contains("Read-only"), "{message}");
     }
 }
+
+#[test]
+#[ignore = "needs bubblewrap; run by cargo xtask e2e"]
+fn a_brief_that_cannot_be_written_is_one_attention_however_often_it_is_tried() {
+    let scratch = scratch();
+    let folder = scratch.project("shop/.chatgpt-pro-jobs");
+    std::fs::write(folder.join(".gitignore"), "*\n").unwrap();
+    let folder = folder.to_str().unwrap();
+    let script = r#"run ask --no-wait "$(seq 2000)"; run next; run jobs; run next; run jobs"#;
+    let printed = with_mounts(&scratch, &["--ro-bind", folder, folder], script);
+    let [first, second] = [2, 4].map(|line| &printed[line]["jobs"][0]["attention"]);
+    assert!(text(&first["message"]).contains("Read-only"), "{first}");
+    assert_eq!(first, second);
+}

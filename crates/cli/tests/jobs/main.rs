@@ -6,7 +6,10 @@ mod daemon;
 mod desktop;
 #[cfg(target_os = "linux")]
 mod disk;
+#[cfg(target_os = "linux")]
+mod limits;
 mod mcp;
+mod wire;
 
 use probridge_testkit::{Era, Instructions, McpClient, Scratch};
 use serde_json::Value;
