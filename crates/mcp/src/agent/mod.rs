@@ -1,9 +1,7 @@
 //! The server that coding agents call: `probridge mcp`.
 
-mod line;
 mod root;
 mod tools;
-mod transport;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -26,7 +24,11 @@ use serde_json::{Value, json};
 use root::{Found, RootFinder};
 use tools::Call;
 pub use tools::list as tools;
-use transport::{Stdio, Unreadable};
+
+use crate::stdio::{Stdio, Unreadable};
+
+/// Room for the largest prompt, were each byte of it escaped.
+const ARGUMENTS_BYTES: usize = 6 * probridge_core::limits::PROMPT_BYTES + (1 << 20);
 
 /// Serves the five agent tools for one workspace, as a client of the daemon.
 pub struct AgentServer {
@@ -50,7 +52,7 @@ impl AgentServer {
 
     /// Serves on standard input and output until the host closes them.
     pub async fn serve_stdio(self) -> Result<(), Box<ServerInitializeError>> {
-        match self.serve(Stdio::new()).await {
+        match self.serve(Stdio::new(ARGUMENTS_BYTES)).await {
             Ok(running) => drop(running.waiting().await),
             Err(ServerInitializeError::ConnectionClosed(_)) => {}
             Err(error) => return Err(error.into()),
@@ -142,7 +144,11 @@ impl ServerHandler for AgentServer {
                 None,
             ));
         };
-        let call = context.extensions.get().cloned().map_or(call, |Unreadable(why)| Err(why));
+        let call = match context.extensions.get() {
+            None => call,
+            Some(Unreadable::TooLarge) => Err(probridge::Error::PromptTooLarge.into()),
+            Some(Unreadable::Invalid(why)) => Err(tools::invalid_arguments(why)),
+        };
         let outcome = match (call, self.root.find(request.input_responses, &context).await) {
             (Err(problem), _) | (_, Found::Refused(problem)) => Err(problem),
             (_, Found::AskHost(question)) => return Ok(question.into()),

@@ -94,7 +94,7 @@ impl Shared {
     pub fn dispatch(
         self: Arc<Self>,
         name: &str,
-        arguments: JsonObject,
+        arguments: Result<JsonObject, ConnectorError>,
     ) -> Option<Result<Output, Problem>> {
         let started = Instant::now();
         let slot = match self.audit.begin() {
@@ -102,9 +102,10 @@ impl Shared {
             Err(error) => return Some(Err(error.into())),
         };
         let mut entry = audit::Entry::now(name);
-        add_targets(&arguments, &mut entry.targets);
-        let outcome = TOOLS.iter().find(|tool| tool.definition.name == name).map(|tool| {
-            let run = AssertUnwindSafe(|| self.run(tool, arguments, &mut entry));
+        arguments.iter().for_each(|arguments| add_targets(arguments, &mut entry.targets));
+        let tool = TOOLS.iter().find(|tool| tool.definition.name == name);
+        let outcome = tool.map(|tool| {
+            let run = AssertUnwindSafe(|| self.run(tool, arguments?, &mut entry));
             catch_unwind(run)
                 .unwrap_or(Err(ConnectorError::InternalError.into()))
                 .and_then(Output::within_limit)
@@ -116,9 +117,8 @@ impl Shared {
         };
         entry.ms = started.elapsed().as_millis() as u64;
         // Nothing is read unlogged. A change has been made by now, and the journal has it.
-        let reads_only = TOOLS.iter().any(|tool| tool.definition.name == name && tool.reads_only());
         match slot.finish(entry) {
-            Err(error) if reads_only => Some(Err(error.into())),
+            Err(error) if tool.is_some_and(Tool::reads_only) => Some(Err(error.into())),
             _ => outcome,
         }
     }

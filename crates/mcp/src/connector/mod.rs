@@ -20,13 +20,14 @@ use rmcp::model::{
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
-use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use call::{Call, Shared};
 pub use http::{SECRET_HEADER, Secret, bind_loopback};
 use output::Output;
 use tool::{Effect, Tool};
+
+use crate::stdio::{Stdio, Unreadable};
 
 /// Room for the largest file once it is escaped as JSON.
 const REQUEST_BYTES: usize = 3 * probridge_core::limits::WRITTEN_FILE_BYTES;
@@ -63,7 +64,9 @@ enum ConnectorError {
     #[error("A secret must be at least 32 visible ASCII characters. Use a longer, random one.")]
     SecretTooWeak,
     #[error("The arguments do not fit the tool: {0}. See its input schema.")]
-    InvalidArguments(serde_json::Error),
+    InvalidArguments(String),
+    #[error("The arguments are over the limit of 48 MiB. Send less in one call.")]
+    RequestTooLarge,
     #[error("`workspace` is missing. Pass an id from list_workspaces.")]
     WorkspaceRequired,
     #[error("Edit {0} must have either `content`, or both `oldText` and `newText`.")]
@@ -110,10 +113,7 @@ impl Connector {
     /// Serves on standard input and output until they close or `stop` completes.
     pub async fn serve_stdio(self, stop: impl Future<Output = ()>) -> Result<(), Problem> {
         let serving = async {
-            let (input, output) = rmcp::transport::io::stdio_pipes();
-            let transport =
-                AsyncRwTransport::new_server(input, output).with_max_line_length(REQUEST_BYTES);
-            match self.clone().serve(transport).await {
+            match self.clone().serve(Stdio::new(REQUEST_BYTES)).await {
                 Ok(running) => drop(running.waiting().await),
                 Err(ServerInitializeError::ConnectionClosed(_)) => {}
                 Err(error) => return Err(ConnectorError::HandshakeFailed(error.into()).into()),
@@ -144,11 +144,16 @@ impl ServerHandler for Connector {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        mut context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let shared = self.shared.clone();
         // The request's `_meta`, which holds the user's location, goes no further than here.
-        let call = move || shared.dispatch(&request.name, request.arguments.unwrap_or_default());
+        let arguments = match context.extensions.remove() {
+            None => Ok(request.arguments.unwrap_or_default()),
+            Some(Unreadable::TooLarge) => Err(ConnectorError::RequestTooLarge),
+            Some(Unreadable::Invalid(why)) => Err(ConnectorError::InvalidArguments(why)),
+        };
+        let call = move || shared.dispatch(&request.name, arguments);
         match tokio::task::spawn_blocking(call).await {
             Ok(Some(outcome)) => Ok(output::to_result(outcome).into()),
             Ok(None) => Err(ErrorData::invalid_params(

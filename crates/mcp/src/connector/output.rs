@@ -20,7 +20,7 @@ pub(super) struct Output {
 impl Output {
     /// Always `Ok`, so that a tool can end with it.
     pub fn json(value: &impl Serialize) -> Result<Self, Problem> {
-        let text = serde_json::to_string(value).or(Err(ConnectorError::InternalError))?;
+        let text = sonic_rs::to_string(value).or(Err(ConnectorError::InternalError))?;
         Ok(Self { text, images: Vec::new() })
     }
 

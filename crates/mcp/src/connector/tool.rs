@@ -99,10 +99,8 @@ fn parsing<Context: 'static, A: DeserializeOwned + 'static>(
     run: fn(&Context, A) -> Result<Output, Problem>,
 ) -> Code<Context> {
     Box::new(move |context, arguments| {
-        run(
-            context,
-            serde_json::from_value(arguments.into()).map_err(ConnectorError::InvalidArguments)?,
-        )
+        let parsed = serde_json::from_value(arguments.into());
+        run(context, parsed.map_err(|cause| ConnectorError::InvalidArguments(cause.to_string()))?)
     })
 }
 

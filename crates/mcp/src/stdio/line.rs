@@ -2,10 +2,6 @@
 //!
 //! This only finds where the parts begin and end. Whether they are valid is the parser's to say.
 
-use probridge_core::limits::PROMPT_BYTES;
-
-/// Room for the largest prompt, were each byte of it escaped.
-const ARGUMENTS_BYTES: usize = 6 * PROMPT_BYTES + (1 << 20);
 pub(super) const ENVELOPE_BYTES: usize = 1 << 20;
 const OUTLINE_BYTES: usize = 4096;
 /// Parsed, a value takes many times the two bytes that it may be written in.
@@ -20,13 +16,14 @@ pub(super) enum Excess {
 
 /// Some of a line's bytes, which are let go once they pass a limit.
 #[derive(Default)]
-pub(super) struct Part<const LIMIT: usize> {
+pub(super) struct Part {
+    limit: usize,
     bytes: Vec<u8>,
     values: usize,
     excess: Option<Excess>,
 }
 
-impl<const LIMIT: usize> Part<LIMIT> {
+impl Part {
     pub fn get(&self) -> Result<&[u8], Excess> {
         self.excess.map_or(Ok(&self.bytes), Err)
     }
@@ -36,7 +33,7 @@ impl<const LIMIT: usize> Part<LIMIT> {
             return;
         }
         self.values += values;
-        if self.bytes.len() + bytes.len() > LIMIT {
+        if self.bytes.len() + bytes.len() > self.limit {
             (self.bytes, self.excess) = (Vec::new(), Some(Excess::Bytes));
         } else if self.values > MOST_VALUES {
             (self.bytes, self.excess) = (Vec::new(), Some(Excess::Values));
@@ -57,11 +54,11 @@ enum Place {
 #[derive(Default)]
 pub(super) struct Line {
     /// The object `params.arguments`. Empty when there is none.
-    pub arguments: Part<ARGUMENTS_BYTES>,
+    pub arguments: Part,
     /// The line, with `{}` in that object's place.
-    pub envelope: Part<ENVELOPE_BYTES>,
+    pub envelope: Part,
     /// The line with every inner object and array emptied, which still gives its `id`.
-    pub outline: Part<OUTLINE_BYTES>,
+    pub outline: Part,
     place: Place,
     depth: usize,
     /// Where in the envelope the last string since a bracket opened begins.
@@ -71,6 +68,13 @@ pub(super) struct Line {
 }
 
 impl Line {
+    /// An empty line, with room for this many bytes of arguments.
+    pub fn new(arguments_bytes: usize) -> Self {
+        let [arguments, envelope, outline] = [arguments_bytes, ENVELOPE_BYTES, OUTLINE_BYTES]
+            .map(|limit| Part { limit, ..Part::default() });
+        Self { arguments, envelope, outline, ..Self::default() }
+    }
+
     /// Takes the line's next bytes.
     pub fn feed(&mut self, mut bytes: &[u8]) {
         while let [byte, rest @ ..] = bytes {
@@ -183,7 +187,7 @@ mod tests {
     }
 
     fn parts(bytes: &[u8], piece: usize) -> [Vec<u8>; 3] {
-        let mut line = Line::default();
+        let mut line = Line::new(usize::MAX);
         bytes.chunks(piece).for_each(|piece| line.feed(piece));
         [line.arguments.bytes, line.envelope.bytes, line.outline.bytes]
     }

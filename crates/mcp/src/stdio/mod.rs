@@ -1,47 +1,54 @@
 //! MCP on standard input and output.
 //!
-//! `rmcp` writes the messages. Its reader is not used, since that leaves an over-long request
-//! unanswered when the `id` comes last, which is where the TypeScript SDK puts it, and copies a
-//! tool's arguments many times while it works out what kind of message holds them.
+//! `rmcp`'s own transport leaves an over-long request unanswered when the `id` comes last, which is
+//! where the TypeScript SDK puts it. It also copies a tool's arguments many times while it works
+//! out what kind of message holds them, and escapes a result a byte at a time.
+
+mod line;
 
 use std::io;
+use std::sync::Arc;
 
-use probridge::{Error, Problem};
 use rmcp::model::{
     ClientJsonRpcMessage, ClientRequest, JsonObject, RequestId, ServerJsonRpcMessage,
 };
 use rmcp::transport::Transport;
-use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::io::{StdioReader, StdioWriter, stdio_pipes};
 use rmcp::{ErrorData, RoleServer};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
-use tokio::io::{AsyncBufReadExt, BufReader, Empty};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::sync::Mutex;
 
-use super::line::{ENVELOPE_BYTES, Excess, Line, MOST_VALUES};
-use super::tools::invalid_arguments;
+use line::{ENVELOPE_BYTES, Excess, Line, MOST_VALUES};
 
 /// What a pipe holds.
 const READ_BYTES: usize = 64 * 1024;
 
 /// Among a tool call's extensions, says why its arguments could not be read.
 #[derive(Clone)]
-pub(super) struct Unreadable(pub Problem);
+pub(crate) enum Unreadable {
+    TooLarge,
+    Invalid(String),
+}
 
-pub(super) struct Stdio {
+pub(crate) struct Stdio {
     input: BufReader<StdioReader>,
     /// Kept here, so that a read which is dropped halfway loses nothing.
     line: Line,
-    output: AsyncRwTransport<RoleServer, Empty, StdioWriter>,
+    arguments_bytes: usize,
+    output: Arc<Mutex<StdioWriter>>,
 }
 
 impl Stdio {
-    pub fn new() -> Self {
+    /// A transport that takes tool arguments of up to this size.
+    pub fn new(arguments_bytes: usize) -> Self {
         let (input, output) = stdio_pipes();
         Self {
             input: BufReader::with_capacity(READ_BYTES, input),
-            line: Line::default(),
-            output: AsyncRwTransport::new_server(tokio::io::empty(), output),
+            line: Line::new(arguments_bytes),
+            arguments_bytes,
+            output: Arc::new(Mutex::new(output)),
         }
     }
 
@@ -52,7 +59,7 @@ impl Stdio {
             self.line.feed(&bytes[..end.unwrap_or(length)]);
             self.input.consume(end.map_or(length, |end| end + 1));
             if end.is_some() {
-                return Some(std::mem::take(&mut self.line));
+                return Some(std::mem::replace(&mut self.line, Line::new(self.arguments_bytes)));
             }
         }
     }
@@ -65,7 +72,16 @@ impl Transport<RoleServer> for Stdio {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        self.output.send(message)
+        let output = self.output.clone();
+        // A task of its own, so that the whole line is written even if this future is dropped.
+        let writing = tokio::spawn(async move {
+            let mut line = sonic_rs::to_vec(&message).map_err(io::Error::other)?;
+            line.push(b'\n');
+            let mut output = output.lock().await;
+            output.write_all(&line).await?;
+            output.flush().await
+        });
+        async { writing.await? }
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
@@ -75,15 +91,14 @@ impl Transport<RoleServer> for Stdio {
                 Ok(message) => return Some(message),
                 Err(flaw) => refusal(&line, &flaw),
             };
-            // A task of its own, so that it is sent even if this future is dropped.
             if let Some(refusal) = refusal {
-                let _ = tokio::spawn(self.output.send(refusal)).await;
+                self.send(refusal).await.ok()?;
             }
         }
     }
 
     async fn close(&mut self) -> io::Result<()> {
-        self.output.close().await
+        Ok(())
     }
 }
 
@@ -102,18 +117,18 @@ fn message(line: &Line) -> Result<ClientJsonRpcMessage, Flaw> {
     {
         match arguments(line) {
             Ok(arguments) => call.params.arguments = Some(arguments),
-            Err(problem) => drop(call.extensions.insert(Unreadable(problem))),
+            Err(why) => drop(call.extensions.insert(why)),
         }
     }
     Ok(message)
 }
 
-fn arguments(line: &Line) -> Result<JsonObject, Problem> {
+fn arguments(line: &Line) -> Result<JsonObject, Unreadable> {
     match line.arguments.get() {
-        Ok(bytes) => parse(bytes).map_err(invalid_arguments),
-        Err(Excess::Bytes) => Err(Error::PromptTooLarge.into()),
+        Ok(bytes) => parse(bytes).map_err(|cause| Unreadable::Invalid(cause.to_string())),
+        Err(Excess::Bytes) => Err(Unreadable::TooLarge),
         Err(Excess::Values) => {
-            Err(invalid_arguments(format!("they hold over {MOST_VALUES} values")))
+            Err(Unreadable::Invalid(format!("they hold over {MOST_VALUES} values")))
         }
     }
 }
