@@ -146,7 +146,7 @@ impl Git<'_> {
         let spell = |given: &String| {
             let path = tree.parse(&if composes { given.nfc().collect() } else { given.clone() })?;
             self.workspace.policy().check_commit(&path)?;
-            if tree.conceals(&path) {
+            if tree.conceals(&path) || self.is_behind_junction(&path) {
                 return Err(AccessError::PathDenied { path }.into());
             }
             Ok(self.prefix.join(&path).to_bytes())

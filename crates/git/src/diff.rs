@@ -1,5 +1,7 @@
 //! Diffs come from git's plumbing, which ignores display settings and never rewrites the index.
 
+use std::ffi::{OsStr, OsString};
+
 use probridge_policy::RelPath;
 use probridge_workspace::budget::{Budget, CONTENT_BYTES};
 use probridge_workspace::{FileError, Tree, is_default};
@@ -72,7 +74,8 @@ impl Git<'_> {
             Some(rev) => Some(self.resolve(rev)?),
         };
         let sides: &[&str] = match (&base, comparison.staged) {
-            (None, _) => &["diff-files"],
+            // A conflict is compared with our side. Git's combined form would ignore `--relative`.
+            (None, _) => &["diff-files", "--ours"],
             (Some(base), false) => &["diff-index", base],
             (Some(base), true) => &["diff-index", "--cached", base],
         };
@@ -104,38 +107,36 @@ impl Git<'_> {
         cursor: Option<&str>,
         mut budget: Budget,
     ) -> Result<Diff, GitError> {
-        let command = |format: &[&str]| {
+        let command = |format: &[&OsStr]| {
             let mut git =
                 self.command([sides[0], "--no-renames", "--no-ext-diff", "--no-textconv"]);
             git.args(["--ignore-submodules=dirty", "--submodule=short"]).args(format);
-            if !self.prefix.is_root() {
-                let mut relative = std::ffi::OsString::from("--relative=");
-                self.prefix.names().for_each(|name| relative.extend([name, "/".as_ref()]));
-                git.arg(relative);
-            }
             git.args(&sides[1..]).args(self.limited_to(paths));
             git
         };
         let tree = Tree::open(self.workspace.policy())?;
-        let shown = |printed: &[u8]| {
-            let in_repo = self.prefix.join(&RelPath::from_bytes(printed)?);
-            self.visible(&in_repo.to_bytes())
-        };
 
         let mut diff = Diff::default();
         if cursor.is_none() {
             let mut room = Budget::new(SUMMARY_BYTES);
-            self.stream(&mut command(&["--numstat", "-z"]), |output| {
+            let mut previous = Vec::new();
+            self.stream(&mut command(&["--numstat", "-z"].map(OsStr::new)), |output| {
                 while let Some(record) = output.next(0)? {
-                    let mut fields = record.splitn(3, |&byte| byte == b'\t');
-                    let mut count = || str::from_utf8(fields.next()?).ok()?.parse().ok();
-                    let (added, removed) = (count(), count());
-                    let Some(path) = fields.next().and_then(shown) else {
+                    let (added, removed, printed) = read_counts(record);
+                    // A conflicted file is listed once for the conflict and once for its changes.
+                    if std::mem::replace(&mut previous, printed.into()) == printed {
+                        let path = self.visible(printed);
+                        if let Some(last) =
+                            diff.files.last_mut().filter(|last| Some(&last.path) == path.as_ref())
+                        {
+                            (last.added, last.removed) = (added, removed);
+                        }
+                        continue;
+                    }
+                    let Some(path) = self.visible(printed) else {
                         diff.hidden += 1;
                         continue;
                     };
-                    // A conflicted file is listed once for the conflict and once for its changes.
-                    diff.files.pop_if(|last| last.path == path);
                     let file = FileStat { path, added, removed };
                     if !room.admits(&file) {
                         diff.more_files += 1;
@@ -150,9 +151,22 @@ impl Git<'_> {
             budget.admits(&diff.files);
         }
         let mut pager = Pager::new(position(cursor)?, budget);
-        self.stream(&mut command(&["--patch"]), |output| {
-            pager.fill(output, |printed| shown(printed).is_some_and(|path| !tree.conceals(&path)))
-        })?;
+        let mut relative = OsString::from("--relative=");
+        self.prefix.names().for_each(|name| relative.extend([name, "/".as_ref()]));
+        let may_show = |printed: &[u8]| {
+            let in_repo = RelPath::from_bytes(printed).map(|path| self.prefix.join(&path));
+            let path = in_repo.and_then(|path| self.visible(&path.to_bytes()));
+            path.is_some_and(|path| !tree.conceals(&path))
+        };
+        let mut git = command(&["--patch".as_ref(), &relative]);
+        self.stream(&mut git, |output| pager.fill(output, may_show))?;
         Ok(Diff { diff: pager.text, next_cursor: pager.next.map(|line| line.to_string()), ..diff })
     }
+}
+
+/// The lines added and removed, and the path, in a record of `--numstat -z`.
+pub(crate) fn read_counts(record: &[u8]) -> (Option<u64>, Option<u64>, &[u8]) {
+    let mut fields = record.splitn(3, |&byte| byte == b'\t');
+    let mut count = || str::from_utf8(fields.next()?).ok()?.parse().ok();
+    (count(), count(), fields.next().unwrap_or_default())
 }

@@ -125,23 +125,25 @@ impl Git<'_> {
     ) -> Result<Vec<Commit>, GitError> {
         let mut git = self.command(["log", "-z", "--no-notes", "--no-color", FORMAT]);
         git.arg(format!("--skip={skip}")).arg(format!("--max-count={count}")).arg(tip).args(limit);
-        let parse = |record: &Vec<u8>| {
-            let record = String::from_utf8_lossy(record);
-            let mut fields = record.splitn(6, '\n');
-            let mut field = |room| {
-                let whole = fields.next().unwrap_or_default().trim_end();
-                let shown = Budget::new(room).take(whole);
-                shown.to_owned() + if shown.len() < whole.len() { "…" } else { "" }
-            };
-            Commit {
-                commit: field(100),
-                first_parent: field(1_000).split_whitespace().next().map(String::from),
-                date: field(100),
-                author: field(200),
-                subject: field(500),
-                body: field(BODY_BYTES),
-            }
-        };
-        Ok(self.records(&mut git)?.iter().map(parse).collect())
+        Ok(self.records(&mut git)?.iter().map(|record| read_commit(record)).collect())
+    }
+}
+
+/// Reads one record of a log in [`FORMAT`].
+pub(crate) fn read_commit(record: &[u8]) -> Commit {
+    let record = String::from_utf8_lossy(record);
+    let mut fields = record.splitn(6, '\n');
+    let mut field = |room| {
+        let whole = fields.next().unwrap_or_default().trim_end();
+        let shown = Budget::new(room).take(whole);
+        shown.to_owned() + if shown.len() < whole.len() { "…" } else { "" }
+    };
+    Commit {
+        commit: field(100),
+        first_parent: field(1_000).split_whitespace().next().map(String::from),
+        date: field(100),
+        author: field(200),
+        subject: field(500),
+        body: field(BODY_BYTES),
     }
 }

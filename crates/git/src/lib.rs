@@ -12,6 +12,8 @@ mod history;
 mod hooks;
 mod patch;
 mod process;
+#[cfg(test)]
+mod properties;
 mod push;
 mod status;
 
@@ -138,8 +140,16 @@ impl<'w> Git<'w> {
     /// A path that git printed, from the workspace's root, if it may be shown.
     fn visible(&self, printed: &[u8]) -> Option<RelPath> {
         let path = RelPath::from_bytes(printed)?.below(&self.prefix)?;
-        (self.workspace.policy().access(path.as_path(), Kind::File) != Access::Denied)
-            .then_some(path)
+        let is_denied =
+            self.workspace.policy().access(path.as_path(), Kind::File) == Access::Denied;
+        (!is_denied && !self.is_behind_junction(&path)).then_some(path)
+    }
+
+    /// Git stops at a symbolic link, but takes a junction for a folder, wherever it leads.
+    fn is_behind_junction(&self, path: &RelPath) -> bool {
+        let root = self.workspace.root().path();
+        cfg!(windows)
+            && path.as_path().ancestors().skip(1).any(|above| root.join(above).is_symlink())
     }
 
     /// A caller's path to a file or folder, which need not exist now.

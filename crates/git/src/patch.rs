@@ -87,9 +87,6 @@ impl Pager {
 }
 
 fn header_path(line: &[u8]) -> Option<Vec<u8>> {
-    if let Some(path) = line.strip_prefix(b"diff --cc ") {
-        return unquote(path);
-    }
     let pair = line.strip_prefix(b"diff --git ")?;
     let (old, new) = pair.split_at(pair.len() / 2);
     let (old, new) = (unquote(old)?, unquote(new.strip_prefix(b" ")?)?);
@@ -127,7 +124,7 @@ mod tests {
         let path = |line: &str| header_path(line.as_bytes());
         assert_eq!(path("diff --git a/x b/.env b/x b/.env").unwrap(), b"x b/.env");
         assert_eq!(path(r#"diff --git "a/\351\n\"" "b/\351\n\"""#).unwrap(), b"\xe9\n\"");
-        assert_eq!(path("diff --cc a b").unwrap(), b"a b");
+        assert_eq!(path("diff --cc a"), None);
         assert_eq!(path("diff --git a/.env b/note"), None);
         assert_eq!(path("* Unmerged path a"), None);
     }

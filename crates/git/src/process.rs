@@ -21,7 +21,11 @@ pub(crate) struct Records<'a> {
     record: Vec<u8>,
 }
 
-impl Records<'_> {
+impl<'a> Records<'a> {
+    pub fn new(source: &'a mut dyn BufRead) -> Self {
+        Self { source, record: Vec::new() }
+    }
+
     /// The next record, without its ending. An overlong one is cut.
     pub fn next(&mut self, ending: u8) -> io::Result<Option<&[u8]>> {
         self.record.clear();
@@ -70,7 +74,7 @@ impl Git<'_> {
                 }
                 (verdict, watched.wait())
             });
-            let value = read(&mut Records { source: &mut output, record: Vec::new() });
+            let value = read(&mut Records::new(&mut output));
             let _ = done.send(output.fill_buf().is_ok_and(|rest| rest.is_empty()));
             drop(output);
             let (verdict, status) = watchdog.join().expect("the watchdog does not panic");

@@ -1,8 +1,11 @@
+use std::io;
+
 use probridge_policy::RelPath;
 use probridge_workspace::budget::{Budget, CONTENT_BYTES};
 use probridge_workspace::is_default;
 use serde::Serialize;
 
+use crate::process::Records;
 use crate::{Git, GitError, position};
 
 const PAGE_FILES: usize = 500;
@@ -104,40 +107,37 @@ impl Git<'_> {
     pub(crate) fn scan(
         &self,
         limit: &[std::ffi::OsString],
-        mut each: impl FnMut(Entry),
+        each: impl FnMut(Entry),
     ) -> Result<Branch, GitError> {
         let mut git = self.command(["status", "--porcelain=v2", "-z", "--branch", "--no-renames"]);
         // Looking inside a submodule would run git under that repository's own config.
         git.args(["--untracked-files=all", "--ignore-submodules=dirty"]).args(limit);
         let waiting = OPERATIONS.iter().find(|(name, _)| self.repo.git_dir.join(name).exists());
-        let mut branch =
-            Branch { in_progress: waiting.map(|(_, name)| *name), ..Branch::default() };
-        self.stream(&mut git, |output| {
-            while let Some(record) = output.next(0)? {
-                let path =
-                    |fields| record.splitn(fields, |&byte| byte == b' ').last().unwrap_or_default();
-                match record {
-                    [b'#', b' ', header @ ..] => branch.read(&String::from_utf8_lossy(header)),
-                    [b'1', b' ', staged, unstaged, ..] => {
-                        each(Entry {
-                            path: path(9),
-                            staged: word(*staged),
-                            unstaged: word(*unstaged),
-                        });
-                    }
-                    [b'u', ..] => {
-                        each(Entry { path: path(11), staged: None, unstaged: Some("conflicted") })
-                    }
-                    [b'?', ..] => {
-                        each(Entry { path: path(2), staged: None, unstaged: Some("untracked") })
-                    }
-                    _ => {}
-                }
-            }
-            Ok(())
-        })?;
-        Ok(branch)
+        let branch = self.stream(&mut git, |output| read_status(output, each))?;
+        Ok(Branch { in_progress: waiting.map(|(_, name)| *name), ..branch })
     }
+}
+
+/// Reads the output of `status --porcelain=v2 -z`.
+pub(crate) fn read_status(output: &mut Records, mut each: impl FnMut(Entry)) -> io::Result<Branch> {
+    let mut branch = Branch::default();
+    while let Some(record) = output.next(0)? {
+        let (fields_before_path, staged, unstaged) = match record {
+            [b'1', b' ', staged, unstaged, ..] => (8, word(*staged), word(*unstaged)),
+            [b'u', ..] => (10, None, Some("conflicted")),
+            [b'?', ..] => (1, None, Some("untracked")),
+            [b'#', b' ', header @ ..] => {
+                branch.read(&String::from_utf8_lossy(header));
+                continue;
+            }
+            _ => continue,
+        };
+        let mut fields = record.splitn(fields_before_path + 1, |&byte| byte == b' ');
+        if let Some(path) = fields.nth(fields_before_path) {
+            each(Entry { path, staged, unstaged });
+        }
+    }
+    Ok(branch)
 }
 
 impl Branch {

@@ -152,6 +152,32 @@ fn a_parent_of_70_projects_gets_bounded_answers_that_lead_on() {
     assert_eq!(column(&shop.call("list_workspaces", json!({}))["workspaces"], "id").len(), 70);
 }
 
+/// On Windows the link is a junction, which any user can make and which git goes through.
+#[test]
+fn a_folder_that_became_a_link_or_junction_leads_no_tool_outside() {
+    let mut shop = Shop::repository(&[("lib/a.txt", "plain")]);
+    let (outside, link) = (shop.scratch.project("outside"), shop.root.join("lib"));
+    ["a.txt", "b.txt"].iter().for_each(|name| std::fs::write(outside.join(name), SECRET).unwrap());
+    std::fs::remove_dir_all(&link).unwrap();
+    let mut make = std::process::Command::new(if cfg!(windows) { "cmd" } else { "ln" });
+    if cfg!(windows) {
+        make.args(["/c", "mklink", "/J"])
+            .args([&link, &outside].map(|path| path.components().collect::<std::path::PathBuf>()));
+    } else {
+        make.arg("-s").args([&outside, &link]);
+    }
+    assert!(make.output().unwrap().status.success() && link.join("b.txt").exists());
+
+    shop.refused("outside_workspace", "read_file", json!({ "path": "lib/a.txt" }));
+    shop.refused("outside_workspace", "write_file", json!({ "path": "lib/c.txt", "content": "" }));
+    shop.refused("outside_workspace", "move_to_trash", json!({ "path": "lib/a.txt" }));
+    assert_eq!(shop.call("search_text", json!({ "query": "hunter2" }))["matches"], json!([]));
+    assert!(!shop.call("git_diff", json!({})).to_string().contains("b.txt"));
+    let code = if cfg!(windows) { "path_denied" } else { "not_committable" };
+    shop.refused(code, "git_commit", json!({ "files": ["lib/b.txt"], "message": "Add b" }));
+    assert_eq!(outside.read_dir().unwrap().count(), 2);
+}
+
 #[cfg(unix)]
 mod links {
     use std::fs;

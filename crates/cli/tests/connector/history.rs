@@ -55,6 +55,32 @@ fn a_merge_in_progress_is_shown_and_never_concluded() {
 }
 
 #[test]
+fn a_conflict_in_a_subfolder_project_shows_its_own_paths_and_no_denied_file() {
+    let mut shop = Shop::repository(&[("web/a", "base\n"), ("web/private/b", "base\n")]);
+    for branch in ["topic", "ours"] {
+        shop.git(&["switch", "-qc", branch, "main"]);
+        shop.write("web/a", format!("{branch}\n"));
+        shop.write("web/private/b", format!("{SECRET} {branch}\n"));
+        shop.commit_all(branch);
+    }
+    let mut merge = std::process::Command::new("git");
+    shop.scratch.enclose(merge.args(["merge", "topic"]).current_dir(&shop.root));
+    assert!(!merge.output().unwrap().status.success());
+    shop.cli(&["deny", "web/private"]);
+    shop.root.push("web");
+
+    for comparison in [json!({}), json!({ "base": "HEAD" })] {
+        let diff = shop.call("git_diff", comparison);
+        let patch = diff["diff"].as_str().unwrap();
+        assert!(patch.starts_with("diff --git a/a b/a\n") && patch.ends_with("+>>>>>>> topic\n"));
+        assert_eq!(diff["files"], json!([{ "path": "a", "added": 4, "removed": 0 }]));
+        assert_eq!(diff["hidden"], 1);
+    }
+    let staged = shop.call("git_diff", json!({ "staged": true }));
+    assert_eq!((column(&staged["files"], "path"), &staged["hidden"]), (vec!["a"], &json!(1)));
+}
+
+#[test]
 fn a_subfolder_project_sees_and_commits_only_its_own_part() {
     let mut shop = Shop::repository(&[("web/a", "one\n"), ("web2/b", SECRET)]);
     shop.write("web2/b", format!("{SECRET}2"));
