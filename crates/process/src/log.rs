@@ -133,6 +133,9 @@ impl Kept {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     fn log_of(text: &str) -> Log {
@@ -175,5 +178,28 @@ mod tests {
         let paged = all_pages(&log);
         assert_eq!(paged.replace('x', ""), "START[1475720 bytes were not kept]\nEND");
         assert_eq!(log.page(u64::MAX).text, "");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn any_output_keeps_its_start_and_end_and_any_page_is_bounded(
+            pieces in prop::collection::vec((prop::collection::vec(any::<u8>(), 1..6), 0..50_000_usize), 0..8),
+            from in prop_oneof![0..1_200_000_u64, Just(HEAD_BYTES as u64 - 1), any::<u64>()],
+        ) {
+            let (log, mut all) = (Log::default(), Vec::new());
+            for (bytes, times) in pieces {
+                let piece = bytes.repeat(times);
+                log.kept().push(&piece);
+                all.extend_from_slice(&piece);
+            }
+            let (head, rest) = all.split_at(all.len().min(HEAD_BYTES));
+            prop_assert!(log.kept().head == head);
+            prop_assert!(log.kept().tail.make_contiguous() == &rest[rest.len().saturating_sub(TAIL_BYTES)..]);
+            let page = log.page(from);
+            prop_assert!(page.next <= log.total() && (page.next > from || !page.has_more));
+            prop_assert!([page, log.summary()].iter().all(|page| page.text.len() < 55 << 10));
+        }
     }
 }

@@ -95,8 +95,28 @@ mod tests {
         assert_eq!(shown, b"ready: ");
     }
 
+    fn streamed(mask: &Mask, bytes: &[u8], chunk_size: usize) -> Vec<u8> {
+        let (mut stream, mut shown) = (MaskedStream::default(), Vec::new());
+        for chunk in bytes.chunks(chunk_size).chain([&[][..]]) {
+            stream.pending.extend(chunk);
+            stream.drain(mask, chunk.is_empty(), |bytes| shown.extend_from_slice(bytes));
+        }
+        shown
+    }
+
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), ..Default::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_value_is_masked_among_any_bytes_and_they_are_kept(
+            value in "<[\\PC&&[^<>]]{1,8}>",
+            around in prop::collection::vec(prop::collection::vec(b'?'..=u8::MAX, 0..9), 1..4),
+            size in 1..8_usize,
+        ) {
+            let shown = streamed(&Mask::new([value.clone()]).unwrap(), &around.join(value.as_bytes()), size);
+            prop_assert_eq!(shown, around.join(STAND_IN));
+        }
+
         #[test]
         fn cutting_the_stream_changes_nothing(
             values in prop::collection::vec("[xy]{2,5}", 1..4),
@@ -104,12 +124,7 @@ mod tests {
             size in 1..8_usize,
         ) {
             let mask = Mask::new(values.clone()).unwrap();
-            let (mut stream, mut shown) = (MaskedStream::default(), Vec::new());
-            for chunk in text.as_bytes().chunks(size).chain([&[][..]]) {
-                stream.pending.extend(chunk);
-                stream.drain(&mask, chunk.is_empty(), |bytes| shown.extend_from_slice(bytes));
-            }
-            let shown = String::from_utf8(shown).unwrap();
+            let shown = String::from_utf8(streamed(&mask, text.as_bytes(), size)).unwrap();
             prop_assert!(values.iter().all(|value| !shown.contains(value)));
             prop_assert_eq!(shown, mask.apply(&text));
         }
