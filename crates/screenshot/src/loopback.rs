@@ -17,7 +17,9 @@ impl LoopbackUrl {
     /// Reads a URL as a browser does. With no scheme it is http.
     pub fn parse(given: &str) -> Result<Self, ScreenshotError> {
         let given = given.trim();
-        let full = if given.contains("://") { given.into() } else { format!("http://{given}") };
+        let has_scheme =
+            given.split_once("://").is_some_and(|(start, _)| !start.contains(['/', '?', '#']));
+        let full = if has_scheme { given.into() } else { format!("http://{given}") };
         let is_loopback = |url: &Url| match url.host() {
             // Browsers answer these names themselves, and ask no resolver.
             Some(Host::Domain(name)) => name.rsplit('.').next() == Some("localhost"),
@@ -39,12 +41,16 @@ impl LoopbackUrl {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
     fn the_host_that_a_browser_would_use_is_the_one_judged() {
         let normal = |given| LoopbackUrl::parse(given).map(|url| url.as_str().to_owned()).ok();
         assert_eq!(normal(" localhost:5173").unwrap(), "http://localhost:5173/");
+        assert_eq!(normal("localhost/?to=http://a").unwrap(), "http://localhost/?to=http://a");
         assert_eq!(normal("HTTPS://App.Localhost/a b").unwrap(), "https://app.localhost/a%20b");
         assert_eq!(normal("http://[0::1]:80/").unwrap(), "http://[::1]/");
         #[rustfmt::skip]
@@ -56,6 +62,25 @@ mod tests {
         ];
         for given in refused {
             assert_eq!(normal(given), None, "{given}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn whatever_is_accepted_names_a_loopback_host_and_reads_the_same_again(
+            given in r"(?s)(https?://)?(localhost|127\.0\.0\.1|\[::1\]|other\.invalid|0x7f|%2e|:80|://|[@:/\\.#?\t。]|.){0,6}",
+        ) {
+            if let Ok(url) = LoopbackUrl::parse(&given) {
+                let (scheme, rest) = url.as_str().split_once("://").unwrap();
+                let authority = rest.split('/').next().unwrap().rsplit('@').next().unwrap();
+                let host = authority.rsplit_once(':').filter(|_| !authority.ends_with(']'));
+                let host = host.map_or(authority, |(host, _port)| host);
+                prop_assert!(["http", "https"].contains(&scheme));
+                prop_assert!(["localhost", "127.0.0.1", "[::1]"].contains(&host) || host.ends_with(".localhost"), "{url:?}");
+                prop_assert_eq!(LoopbackUrl::parse(url.as_str()).ok(), Some(url));
+            }
         }
     }
 }

@@ -13,6 +13,8 @@ use crate::{LoopbackUrl, ScreenshotError};
 const SETTLING: Duration = Duration::from_secs(3);
 /// A PNG whose base64 is longer is taken again as a JPEG.
 const MOST_PNG_CHARS: usize = 2 << 20;
+/// The base64 of 5 MiB, the most that a result holds. A longer JPEG is taken again, coarser.
+const MOST_JPEG_CHARS: usize = (5 << 20) / 3 * 4;
 const MOST_NOTES: usize = 20;
 /// Generous, so that a caller can mask a secret before it shortens a note.
 const MOST_NOTE_CHARS: usize = 20_000;
@@ -125,9 +127,13 @@ impl Page {
         let title = self.call("Runtime.evaluate", json!({ "expression": "document.title" }))?;
         self.shot.title = text(&title["result"]["value"]).chars().take(MOST_NOTE_CHARS).collect();
         let mut picture = (self.call("Page.captureScreenshot", json!({}))?, "image/png");
-        if text(&picture.0["data"]).len() > MOST_PNG_CHARS {
-            let smaller = json!({ "format": "jpeg", "quality": 60 });
-            picture = (self.call("Page.captureScreenshot", smaller)?, "image/jpeg");
+        for (most_chars, quality) in
+            [(MOST_PNG_CHARS, 60), (MOST_JPEG_CHARS, 15), (MOST_JPEG_CHARS, 1)]
+        {
+            if text(&picture.0["data"]).len() > most_chars {
+                let smaller = json!({ "format": "jpeg", "quality": quality });
+                picture = (self.call("Page.captureScreenshot", smaller)?, "image/jpeg");
+            }
         }
         let image = base64::engine::general_purpose::STANDARD.decode(text(&picture.0["data"]));
         self.shot.image = image.map_err(|error| Failure::Refused(error.to_string()))?;

@@ -89,6 +89,22 @@ fn gives_the_picture_title_status_and_errors() {
     assert_eq!(capture(&format!("{url}/empty")).unwrap().status, Some(500));
 }
 
+#[test]
+#[ignore = "needs Chromium; run by cargo xtask e2e"]
+fn the_largest_picture_of_noise_fits_in_a_result() {
+    let noise = "<body><script>const tile = document.createElement('canvas');
+        tile.width = 4096; tile.height = 4;
+        const dots = new ImageData(4096, 4);
+        crypto.getRandomValues(dots.data).forEach((value, at) => dots.data[at] = at % 4 == 3 || value > 127 ? 255 : 0);
+        tile.getContext('2d').putImageData(dots, 0, 0);
+        document.body.style.background = `url(${tile.toDataURL()})`</script>";
+    let (url, _) = serve("127.0.0.1", |_| html(200, noise));
+    let browser = Browser::find(&Host::current(), &Config::default()).unwrap();
+    let largest = Viewport::new(Some(4096), Some(4096)).unwrap();
+    let shot = browser.capture(&LoopbackUrl::parse(&url).unwrap(), largest, PATIENCE).unwrap();
+    assert!(shot.media_type == "image/jpeg" && shot.image.len() <= 5 << 20, "{}", shot.image.len());
+}
+
 /// Only Linux answers on 127.0.0.2, which here stands for any host that is not allowed.
 #[cfg(target_os = "linux")]
 #[test]
