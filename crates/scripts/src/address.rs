@@ -62,6 +62,9 @@ fn reachable(ip: IpAddr) -> IpAddr {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
@@ -73,5 +76,23 @@ mod tests {
         assert_eq!(url("Serving (http://0.0.0.0:5174/).").unwrap(), "http://127.0.0.1:5174/");
         assert_eq!(url("Docs: http://docs.invalid:5174/ http://localhost:80"), None);
         assert_eq!(assumed("[::]:8000".parse().unwrap()), "http://[::1]:8000/");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn any_output_gives_a_local_url_on_the_own_port_or_none(
+            output in r"(?s)((https?://)?(localhost|0\.0\.0\.0|\[::\]|other\.invalid)?(:5174|:80)?([ @/\\.(]|.)?){0,5}",
+        ) {
+            let own = ["0.0.0.0:5174".parse().unwrap()];
+            if let Some(url) = printed(&output, &own) {
+                let host = url.host_str().unwrap();
+                prop_assert!(["localhost", "127.0.0.1"].contains(&host) || host.ends_with(".localhost"), "{url}");
+                prop_assert_eq!(url.port(), Some(5174));
+            }
+            let announced = format!("{output} http://localhost:5174/");
+            prop_assert!(printed(&announced, &own).is_some());
+        }
     }
 }

@@ -72,9 +72,8 @@ impl Runner {
             return Err(ScriptError::ShuttingDown);
         }
         let root = workspace.root().path();
-        let running: Vec<_> =
-            self.runs().into_iter().filter(|run| run.status().outcome.is_none()).collect();
-        for run in running.iter().filter(|run| run.root == root && run.script.name == script.name) {
+        let running = || self.runs().into_iter().filter(|run| run.status().outcome.is_none());
+        for run in running().filter(|run| run.root == root && run.script.name == script.name) {
             let mut state = run.state();
             if state.is_ending || state.is_stop_asked {
                 // Its successor will want its port.
@@ -87,6 +86,7 @@ impl Runner {
             }
             return Ok(Started { run: run.clone(), is_joined: true });
         }
+        let running: Vec<_> = running().collect();
         if running.len() >= MOST_RUNNING {
             let own = running.iter().filter(|run| run.root == root);
             let own = own.map(|run| format!("{} ({})", run.id, run.script.name)).collect();

@@ -8,7 +8,8 @@ use probridge_workspace::read::Window;
 use super::Finder;
 use crate::ScriptError;
 
-const MOST_BYTES: usize = 2 << 20;
+/// How much of a file is read.
+pub(super) const MOST_BYTES: usize = 2 << 20;
 
 pub(super) struct Folder<'a> {
     pub(super) finder: &'a Finder<'a>,

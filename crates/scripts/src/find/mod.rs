@@ -6,7 +6,7 @@ mod node;
 mod python;
 mod recipes;
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use probridge_core::text::excerpt;
@@ -18,6 +18,7 @@ use crate::{Kind, Script, ScriptError};
 use folder::Folder;
 
 const DEEPEST: usize = 4;
+const MOST_SCRIPTS: usize = 10_000;
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 /// Folders of other people's projects, or of projects that are only test data.
 #[rustfmt::skip]
@@ -63,7 +64,7 @@ pub struct Found {
     pub scripts: Vec<Script>,
     /// The files whose scripts are missing from the list, and why.
     pub problems: Vec<ScriptError>,
-    /// Whether time ran out before every folder was seen.
+    /// Whether time or room ran out before every folder was seen.
     pub is_partial: bool,
 }
 
@@ -90,7 +91,8 @@ impl<'a> Finder<'a> {
             if folder.names().count() < DEEPEST {
                 pending.extend(self.subfolders(&folder));
             }
-            found.is_partial = !pending.is_empty() && start.elapsed() > TIME_LIMIT;
+            let is_spent = start.elapsed() > TIME_LIMIT || found.scripts.len() > MOST_SCRIPTS;
+            found.is_partial = is_spent && !pending.is_empty();
         }
         found
     }
@@ -130,6 +132,8 @@ impl<'a> Finder<'a> {
         if path.is_root() {
             found.scripts.extend(self.configured());
         }
+        let mut taken: HashSet<_> =
+            found.scripts[first..].iter().map(|script| script.name.clone()).collect();
         let folder = Folder { finder: self, path: path.clone() };
         for (tool, source) in SOURCES {
             let offers = source(&folder).unwrap_or_else(|problem| {
@@ -138,10 +142,10 @@ impl<'a> Finder<'a> {
             });
             for Offer { name, words, body } in offers {
                 let Some(kind) = Kind::of(&name) else { continue };
-                let is_free =
-                    |name: &String| found.scripts[first..].iter().all(|other| other.name != *name);
                 let names = [qualified(path, &name), qualified(path, &format!("{tool}:{name}"))];
-                let Some(name) = names.into_iter().find(is_free) else { continue };
+                let Some(name) = names.into_iter().find(|name| taken.insert(name.clone())) else {
+                    continue;
+                };
                 let body =
                     body.map(|body| format!(": {}", excerpt(&body, 120))).unwrap_or_default();
                 let body = Some(words.join(" ") + &body);

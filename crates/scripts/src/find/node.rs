@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::folder::MOST_BYTES;
 use super::{Folder, Offer};
 use crate::ScriptError;
 
@@ -34,7 +35,10 @@ fn package(folder: &Folder) -> Result<Option<Value>, ScriptError> {
     let parse = |text: String| {
         serde_json::from_str(&text).map_err(|error| ScriptError::InvalidManifest {
             path: folder.path.child("package.json".as_ref()).to_string(),
-            detail: error.to_string(),
+            detail: match text.len() > MOST_BYTES {
+                true => "it is larger than the limit of 2 MiB".into(),
+                false => error.to_string(),
+            },
         })
     };
     folder.read(&["package.json"])?.map(parse).transpose()

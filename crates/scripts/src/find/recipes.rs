@@ -1,23 +1,30 @@
 //! Makefiles and justfiles. They are read as text, since even listing their targets can run code.
 
+use std::collections::HashSet;
+
+use probridge_policy::RelPath;
+
+use super::folder::MOST_BYTES;
 use super::{Folder, Offer};
-use crate::ScriptError;
+use crate::{Kind, ScriptError};
+
+const MOST_INCLUDES: usize = 100;
 
 pub(super) fn of_make(folder: &Folder) -> Result<Vec<Offer>, ScriptError> {
     let text = folder.read(&["GNUmakefile", "makefile", "Makefile"])?.unwrap_or_default();
     let mut lines = text.replace("\\\n", " ");
     // Plainly named includes hold many projects' targets.
-    for line in text.lines() {
-        let included = line.trim_start_matches('-').strip_prefix("include ").unwrap_or_default();
-        for file in included
-            .split_whitespace()
-            .filter_map(|file| probridge_policy::RelPath::new(file.as_ref()))
-        {
-            let Some((inner, name)) = file.split() else { continue };
-            let inner = Folder { path: folder.path.join(&inner), ..*folder };
-            let more = inner.read(&[&name.to_string_lossy()]).ok().flatten().unwrap_or_default();
-            lines.extend(["\n", &more.replace("\\\n", " ")]);
-        }
+    let includes =
+        text.lines().filter_map(|line| line.trim_start_matches('-').strip_prefix("include "));
+    let files =
+        includes.flat_map(str::split_whitespace).filter_map(|file| RelPath::new(file.as_ref()));
+    for file in files.take(MOST_INCLUDES) {
+        let Some((inner, name)) = file.split().filter(|_| lines.len() <= MOST_BYTES) else {
+            continue;
+        };
+        let inner = Folder { path: folder.path.join(&inner), ..*folder };
+        let more = inner.read(&[&name.to_string_lossy()]).ok().flatten().unwrap_or_default();
+        lines.extend(["\n", &more.replace("\\\n", " ")]);
     }
     Ok(offers("make", make_targets(&lines)))
 }
@@ -28,13 +35,9 @@ pub(super) fn of_just(folder: &Folder) -> Result<Vec<Offer>, ScriptError> {
 }
 
 fn offers(program: &str, names: Vec<&str>) -> Vec<Offer> {
-    let mut offers: Vec<Offer> = Vec::new();
-    for name in names.into_iter().filter(|name| crate::Kind::of(name).is_some()) {
-        if offers.iter().all(|offer| offer.name != name) {
-            offers.push(Offer::new(name, &[program, name]));
-        }
-    }
-    offers
+    let mut seen = HashSet::new();
+    let names = names.into_iter().filter(|name| Kind::of(name).is_some() && seen.insert(*name));
+    names.map(|name| Offer::new(name, &[program, name])).collect()
 }
 
 fn make_targets(text: &str) -> Vec<&str> {
@@ -84,6 +87,9 @@ fn just_recipes(text: &str) -> Vec<&str> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
@@ -98,5 +104,19 @@ mod tests {
         let text = "lint := 'x'\nset shell := ['sh']\n@test *args: build\n    echo a: b\n\n\
             build mode='debug':\ncheck target:\n[confirm]\n# Careful\nverify:\n[unix]\ndev:\n";
         assert_eq!(just_recipes(text), ["test", "build", "dev"]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn rules_are_found_among_comments_variables_and_recipes(
+            rules in prop::collection::vec(("test[a-z_-]{0,5}", "[ -~]{0,20}"), 0..5),
+        ) {
+            let file = rules.iter().map(|(name, noise)| format!("# {noise}\nlint := {noise}\n{name}: a\n\t{noise}\n"));
+            let (file, names): (String, Vec<_>) = (file.collect(), rules.iter().map(|rule| &*rule.0).collect());
+            prop_assert_eq!(&make_targets(&file), &names);
+            prop_assert_eq!(just_recipes(&file), names);
+        }
     }
 }

@@ -1,3 +1,6 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
 use super::*;
 
 const PACKAGE: &str = r#"{"scripts": {"test": "jest"}}"#;
@@ -107,4 +110,39 @@ fn nothing_but_a_listed_name_is_taken() {
         assert_eq!(project.get(name, Kind::Check).unwrap_err().code, code, "{name}");
     }
     assert_eq!(project.get("./test", Kind::Check).unwrap().name(), "test");
+}
+
+#[test]
+fn a_damaged_file_offers_only_plain_names_and_hides_no_other_files_scripts() {
+    let valid = [
+        ("package.json", r#"{"packageManager": "yarn@4", "scripts": {"test:a": "x", "dev": "y"}}"#),
+        ("Makefile", "include Makefile ../a\ndefine X\nendef\ntest-a lint: \\\n a\n\tcc\n"),
+        ("justfile", "[private]\nlint:\n@test-a mode='x' *rest: lint\n  cc\n"),
+        ("pyproject.toml", "[tool.pytest.ini_options]\n[tool.ruff]\n[tool.mypy]"),
+        ("Cargo.toml", "[workspace]\nmembers = []"),
+    ];
+    let project = Project::with(&[("go.mod", "module a")]);
+    let seeded = ProptestConfig {
+        cases: 64,
+        rng_seed: RngSeed::Fixed(5),
+        failure_persistence: None,
+        ..Default::default()
+    };
+    proptest!(seeded, |(
+        (name, text) in prop::sample::select(valid.to_vec()),
+        at: prop::sample::Index,
+        cut in prop_oneof![0..4_usize, Just(999)],
+        noise in prop::string::bytes_regex(r"(?s-u)([ ;&$:=\n-]|test|.){0,12}").unwrap(),
+    )| {
+        let (before, after) = text.as_bytes().split_at(at.index(text.len()));
+        project.write(name, [before, &noise, after.get(cut..).unwrap_or_default()].concat());
+        let scripts = listed(&project);
+        fs::remove_file(project.root.join(name)).unwrap();
+        prop_assert!(scripts.iter().any(|script| script.ends_with("= go vet ./...")));
+        for script in scripts {
+            let name = script.split(" = ").next().unwrap();
+            let is_plain = name.chars().all(|c| c.is_alphanumeric() || ":-_.".contains(c));
+            prop_assert!(is_plain && !name.starts_with('-'), "{script}");
+        }
+    });
 }

@@ -185,6 +185,8 @@ fn too_many_scripts_and_a_missing_program_are_refused() {
     let runs: Vec<_> = (0..8).map(|number| start(&project, &format!("n{number}"))).collect();
     let Problem { code, message } = refusal("n8");
     assert!(code == "too_many_processes" && message.contains(&runs[0].id), "{message}");
+    runs[0].stop();
+    assert_ne!(start(&project, "n0").id, runs[0].id, "one that is stopping makes room for itself");
 }
 
 #[cfg(windows)]

@@ -102,8 +102,8 @@ fn list(call: &Call, args: List) -> Result<Output, Problem> {
         }))
     });
     let mut budget = Budget::new(CONTENT_BYTES / 2);
-    let mut scripts: Vec<_> = entries.collect();
-    let next = (budget.trim(&mut scripts) > 0).then_some(first + scripts.len());
+    let scripts: Vec<_> = entries.take_while(|entry| budget.admits(entry)).collect();
+    let next = Some(first + scripts.len()).filter(|&next| next < found.scripts.len());
     let mut problems: Vec<_> = found.problems.into_iter().map(Problem::from).collect();
     Budget::new(CONTENT_BYTES / 8).trim(&mut problems);
     let note = match call.workspace.require(Grant::Run) {
