@@ -160,8 +160,10 @@ impl Packer<'_> {
         if !self.sections.contains_key(&path) {
             let size = opened.metadata.len();
             let fits = opened.is_whole() && self.length <= self.limit;
-            let section =
-                if fits { section(&path, &content::decode(&opened.bytes)) } else { String::new() };
+            let section = match fits {
+                true => section(&path, &content::decode(&opened.bytes), self.limit),
+                false => String::new(),
+            };
             self.length = if fits { self.length + section.len() } else { usize::MAX };
             // Sizing reads the file, so a large one counts as many.
             self.sized += if fits { 0 } else { 1 + opened.bytes.len() / (64 << 10) };
@@ -189,11 +191,15 @@ impl Packer<'_> {
 }
 
 /// Each line starts with its number, so nothing in a file can close the fence or pass for a heading.
-fn section(path: &RelPath, text: &str) -> String {
+/// It stops once it is over `limit`, when the pack will be refused anyway.
+fn section(path: &RelPath, text: &str, limit: usize) -> String {
     let name = probridge_core::text::printable(&path.to_string()).replace('\n', "\\n");
     let mut section = format!("### File: {name}\n\n```\n");
     for (line, number) in text.lines().zip(1..) {
         let _ = writeln!(section, "{number}| {}", line.replace('\r', "\\r"));
+        if section.len() > limit {
+            break;
+        }
     }
     section + "```\n\n"
 }

@@ -117,17 +117,20 @@ pub fn undo(state: StateDir, args: Undo, output: Output) -> Outcome {
         .events(&filter)?
         .iter()
         .any(|recorded| matches!(recorded.event, Event::Commit { .. }));
-    let undo = journal.undo(&filter)?;
-    output.data(&undo, || {
-        let commits = if has_commits {
-            "Commits are never rewritten, so the restored files show as changes in git.\n"
-        } else {
-            ""
-        };
+    let undone = journal.undo(&filter)?;
+    output.data(&undone, || {
+        let undo = &undone.change;
+        let mut notes = String::new();
+        for root in &undone.skipped_workspaces {
+            let _ = writeln!(notes, "Skipped {}, which is gone.", one_line(root.display()));
+        }
+        if has_commits {
+            notes += "Commits are never rewritten, so the restored files show as changes in git.\n";
+        }
         match undo.files().is_empty() {
-            true => format!("The files are already as they were.\n{commits}"),
+            true => format!("The files are already as they were.\n{notes}"),
             false => {
-                format!("{}{commits}To take this back: probridge undo {}", describe(&undo), undo.id)
+                format!("{}{notes}To take this back: probridge undo {}", describe(undo), undo.id)
             }
         }
     })

@@ -75,6 +75,43 @@ fn undo_keeps_a_new_folder_that_someone_has_used_and_other_projects_as_they_are(
 }
 
 #[test]
+fn undo_passes_over_a_workspace_that_is_gone_until_it_is_back() {
+    let mut shop = Shop::new();
+    let (topic, away) = (shop.scratch.project("topic"), shop.scratch.home().join("away"));
+    shop.cli(&["allow", "../topic"]);
+    shop.call("write_file", json!({ "path": "a", "content": "" }));
+    shop.call("write_file", json!({ "workspace": topic, "path": "b", "content": "" }));
+    std::fs::rename(&topic, &away).unwrap();
+
+    let undo = shop.cli(&["undo", "--since", "1h"]);
+    assert_eq!(
+        (column(&undo["files"], "path"), &undo["skippedWorkspaces"]),
+        (vec!["a"], &json!([topic]))
+    );
+    assert!(shop.snapshot().is_empty() && !topic.exists());
+    let refusal = shop.scratch.json(&["undo", "--since", "1h"]);
+    assert_eq!(refusal["error"]["code"], "workspace_unreachable");
+
+    std::fs::rename(&away, &topic).unwrap();
+    assert!(shop.cli(&["undo", "--since", "1h"]).get("skippedWorkspaces").is_none());
+    assert!(!topic.join("b").exists());
+}
+
+#[test]
+fn undo_brings_back_a_workspace_that_was_trashed_from_the_one_around_it() {
+    let mut shop = Shop::new();
+    shop.write("web/app/a", "old");
+    let before = shop.snapshot();
+    let [web, app] = ["web", "web/app"].map(|path| shop.root.join(path));
+    let edit = json!({ "workspace": app, "path": "a", "oldText": "old", "newText": "new" });
+    shop.call("replace_text", edit);
+    shop.call("move_to_trash", json!({ "workspace": web, "path": "app" }));
+    shop.call("move_to_trash", json!({ "path": "web" }));
+    assert!(shop.cli(&["undo", "--since", "1h"]).get("skippedWorkspaces").is_none());
+    assert_eq!(shop.snapshot(), before);
+}
+
+#[test]
 fn every_call_is_audited_without_contents_or_metadata() {
     let mut shop = Shop::new();
     let arguments =

@@ -13,10 +13,10 @@ use crate::journal::{Action, Journal, Node, Origin, Plan, Receipt};
 use crate::tree::LastLink;
 use crate::{FileError, Tree, content};
 
-pub use trash::{TRASHED_BYTES, TRASHED_ENTRIES, Trashed};
+pub use trash::Trashed;
 
 /// The most edits in one call.
-pub const MOST_EDITS: usize = 200;
+const MOST_EDITS: usize = 200;
 /// Each new folder is reached from the root, and all other writes wait meanwhile.
 const DEEPEST_NEW_FILE: usize = 64;
 /// The most file content that one call holds in memory.

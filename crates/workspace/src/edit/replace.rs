@@ -9,6 +9,7 @@ use probridge_policy::RelPath;
 use similar::Algorithm;
 
 use crate::FileError;
+use crate::journal::is_diffable;
 use crate::text::TextFile;
 
 const MOST_LINES_NAMED: usize = 21;
@@ -120,6 +121,10 @@ fn crlf_offsets(text: &str) -> impl FnMut(usize) -> usize {
 
 /// The ranges of `old` that differ from `new`, in order, each with what it becomes.
 fn differences(old: &str, new: &str) -> Vec<(Range<usize>, String)> {
+    if !is_diffable(old) || !is_diffable(new) {
+        let (changed, text) = difference(old, new);
+        return vec![(changed, text.into())];
+    }
     let [old_lines, new_lines] =
         [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
     let deadline = Some(Instant::now() + Duration::from_secs(2));
@@ -149,7 +154,7 @@ fn difference<'n>(old: &str, new: &'n str) -> (Range<usize>, &'n str) {
 }
 
 /// The lines that are most like `old`, and the number of the first. Lines score by the three-byte
-/// runs that they share with it, spacing aside, which takes one pass over the file.
+/// runs that they share with it, spacing aside, which takes linear time and no memory per line.
 fn nearest(text: &str, old: &str) -> Option<(usize, String)> {
     fn runs(line: &str) -> impl Iterator<Item = usize> {
         let key = |run: &[u8]| run.iter().fold(0, |key, &byte| key << 7 | usize::from(byte & 0x7f));
@@ -158,18 +163,21 @@ fn nearest(text: &str, old: &str) -> Option<(usize, String)> {
     let mut wanted = vec![false; 1 << 21];
     let total = old.lines().flat_map(runs).map(|run| wanted[run] = true).count() as i64;
     let longest = old.lines().map(str::len).max()? as i64;
-    let score = |line| {
+    let score = |line: &str| {
         let hits = runs(line).filter(|&run| wanted[run]).count() as i64;
         let misses = runs(line).count() as i64 - hits;
         8 * hits.min(longest) - misses.min(longest)
     };
-    let mut sums = vec![0];
-    for line in text.lines() {
-        sums.push(sums[sums.len() - 1] + score(line));
+    let height = old.lines().count();
+    let mut entering = text.lines();
+    let mut sum: i64 = entering.by_ref().take(height).map(score).sum();
+    let (mut first, mut best) = (0, sum);
+    for ((entering, leaving), start) in entering.zip(text.lines()).zip(1..) {
+        sum += score(entering) - score(leaving);
+        if sum > best {
+            (first, best) = (start, sum);
+        }
     }
-    let height = old.lines().count().min(sums.len() - 1);
-    let windows = sums.windows(height + 1).map(|window| window[height] - window[0]);
-    let (first, best) = windows.enumerate().rev().max_by_key(|(_, score)| *score)?;
     let mut shown: String = text.split_inclusive('\n').skip(first).take(height).collect();
     shown.truncate(shown.floor_char_boundary(NEAREST_BYTES));
     (best > 2 * total).then_some((first + 1, shown))

@@ -12,9 +12,9 @@ use crate::tree::LastLink;
 use crate::{FileError, is_default};
 
 /// The most files and folders that one call moves to the trash.
-pub const TRASHED_ENTRIES: usize = 10_000;
+const TRASHED_ENTRIES: usize = 10_000;
 /// The most bytes that one call moves to the trash.
-pub const TRASHED_BYTES: u64 = 512 << 20;
+const TRASHED_BYTES: u64 = 512 << 20;
 
 /// One item in the trash.
 #[derive(Debug, Serialize)]

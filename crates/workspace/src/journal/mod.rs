@@ -19,10 +19,12 @@ use jiff::Timestamp;
 use probridge_config::StateDir;
 use serde::Serialize;
 
+pub(crate) use diff::is_diffable;
 pub(crate) use plan::{Node, Plan};
 pub use record::{
     Action, Change, ChangeKind, ChangedFile, Event, Filter, Origin, Receipt, Recorded,
 };
+pub use undo::Undone;
 
 use crate::{FileError, content};
 use disk::Disk;

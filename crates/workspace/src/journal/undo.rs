@@ -3,23 +3,39 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
-use probridge_policy::Kind;
+use probridge_policy::{Kind, RelPath};
+use serde::Serialize;
 
 use super::Journal;
 use super::plan::{Node, Plan, Step};
 use super::record::{Action, Change, Filter, Origin, net};
 use crate::FileError;
 
+/// What an undo did.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Undone {
+    /// The undo itself.
+    #[serde(flatten)]
+    pub change: Change,
+    /// The workspaces that are gone, such as removed worktrees. Their changes stay in force.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub skipped_workspaces: BTreeSet<PathBuf>,
+}
+
 impl Journal {
     /// Restores the bytes and mode of every file that the selected changes touched, or of none.
+    /// Changes in a workspace that is gone are passed over, unless there are no others.
     ///
     /// It needs no grant, since it is the user who asks. An earlier undo is selected only by its id.
-    pub fn undo(&self, filter: &Filter) -> Result<Change, FileError> {
+    pub fn undo(&self, filter: &Filter) -> Result<Undone, FileError> {
         let mut writer = self.writer()?;
         let mut changes = writer.store.changes(filter)?;
         changes.retain(|change| {
             change.undone_by.is_none() && (change.action != Action::Undo || filter.id.is_some())
         });
+        reach_trashed_workspaces(&mut changes);
+        let skipped_workspaces = skip_missing_workspaces(&mut changes);
         let workspace = changes.last().ok_or(FileError::NothingToUndo)?.origin.workspace.clone();
         let steps = || changes.iter().flat_map(|change| &change.steps);
 
@@ -66,8 +82,36 @@ impl Journal {
             return Err(FileError::ChangedSince { paths });
         }
         plan.reverses = changes.iter().map(|change| change.id.clone()).collect();
-        writer.carry_out(&Origin { workspace, tag: None }, Action::Undo, "", plan)
+        let change = writer.carry_out(&Origin { workspace, tag: None }, Action::Undo, "", plan)?;
+        Ok(Undone { change, skipped_workspaces })
     }
+}
+
+/// Where one of these changes trashed a folder that others had as their workspace, has their steps
+/// start from the workspace around it, from which the folder can be made again.
+fn reach_trashed_workspaces(changes: &mut [Change]) {
+    let steps = changes.iter().flat_map(|change| &change.steps);
+    let trashed = steps.filter(|step| step.before.kind() == Kind::Folder);
+    let around: HashMap<PathBuf, (PathBuf, RelPath)> =
+        trashed.map(|step| (step.absolute(), (step.root.clone(), step.path.clone()))).collect();
+    for step in changes.iter_mut().flat_map(|change| &mut change.steps) {
+        while let Some((root, folder)) = around.get(&step.root) {
+            (step.root, step.path) = (root.clone(), folder.join(&step.path));
+        }
+    }
+}
+
+/// Drops the changes whose workspace is gone, if any others are left, and gives those workspaces.
+fn skip_missing_workspaces(changes: &mut Vec<Change>) -> BTreeSet<PathBuf> {
+    let roots: BTreeSet<_> =
+        changes.iter().flat_map(|change| &change.steps).map(|step| &step.root).collect();
+    let is_gone = |root: &&PathBuf| matches!(root.try_exists(), Ok(false));
+    let gone: BTreeSet<_> = roots.into_iter().filter(is_gone).cloned().collect();
+    let is_reachable = |change: &Change| change.steps.iter().all(|step| !gone.contains(&step.root));
+    if changes.iter().any(is_reachable) {
+        changes.retain(is_reachable);
+    }
+    gone
 }
 
 /// The paths that someone else changed between two of these steps, whose work an undo would lose.

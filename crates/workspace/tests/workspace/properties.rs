@@ -1,6 +1,7 @@
 use probridge_workspace::Tree;
 use probridge_workspace::edit::{Edit, Operation};
 use probridge_workspace::journal::Filter;
+use probridge_workspace::pack::pack;
 use probridge_workspace::read::Window;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -125,4 +126,24 @@ proptest! {
         project.journal.undo(&Filter { tag: Some("job".into()), ..Filter::default() }).unwrap();
         prop_assert_eq!(tree_of(&project.path("")), before);
     }
+}
+
+#[test]
+fn a_pack_of_any_text_has_one_heading_and_only_numbered_lines() {
+    let project = Project::new();
+    let text = prop::string::bytes_regex(r"(?-u)(```|### File: b|[\r\n]|[^\x00]){0,20}").unwrap();
+    proptest!(seeded(128), |(text in text, limit in 0..200_usize, pattern in r"[!*?\[\]{},./\\a]{0,6}")| {
+        project.write("a", text);
+        let packed = |patterns: &[String], limit| pack(project.workspace.policy(), patterns, limit);
+        let whole = packed(&["a".into()], usize::MAX - 1).unwrap().text;
+        let lines = whole.strip_prefix("### File: a\n\n```\n").unwrap().strip_suffix("```\n\n").unwrap();
+        for (line, number) in lines.split_terminator(['\r', '\n']).zip(1..) {
+            let start = format!("{number}| ");
+            prop_assert!(line.starts_with(&start), "{line:?}");
+        }
+        prop_assert_eq!(packed(&["a".into()], limit).is_ok(), whole.len() <= limit);
+        if let Ok(pack) = packed(&[pattern], limit) {
+            prop_assert_eq!(pack.text, whole);
+        }
+    });
 }
