@@ -11,7 +11,8 @@ use crate::output::{Outcome, Output};
 
 /// An address, where `localhost` and a bare port stand for 127.0.0.1.
 pub fn address(text: &str) -> Result<SocketAddr, AddrParseError> {
-    let port = text.trim_start_matches("localhost").trim_start_matches(':').parse::<u16>();
+    let port =
+        text.strip_prefix("localhost:").or(text.strip_prefix(':')).unwrap_or(text).parse::<u16>();
     port.map_or_else(|_| text.parse(), |port| Ok(([127, 0, 0, 1], port).into()))
 }
 

@@ -21,10 +21,15 @@ fn parse_at(text: &str, now: &ZonedDateTime) -> Option<Timestamp> {
     if text.bytes().all(|byte| byte.is_ascii_digit()) {
         return None;
     }
-    let local = match (text.parse::<civil::DateTime>(), text.parse::<civil::Time>()) {
-        (Ok(date_and_time), _) => date_and_time,
-        (_, Ok(time)) => now.date().to_datetime(time),
-        _ => return Some(now.checked_sub(text.parse::<Span>().ok()?.abs()).ok()?.timestamp()),
+    let is_made_of = |others: &str| text.chars().all(|c| c.is_ascii_digit() || others.contains(c));
+    // The parsers below would drop an offset or a zone in silence, and take `9:30:00` for an age.
+    let local = if text.contains(':') && is_made_of(":.") {
+        let padding = if text.find(':') == Some(1) { "0" } else { "" };
+        now.date().to_datetime(format!("{padding}{text}").parse().ok()?)
+    } else if text.contains(':') || is_made_of("-.Tt ") {
+        text.parse::<civil::DateTime>().ok().filter(|_| is_made_of("-:.Tt "))?
+    } else {
+        return Some(now.checked_sub(text.parse::<Span>().ok()?.abs()).ok()?.timestamp());
     };
     Some(local.to_zoned_datetime(now.time_zone().clone()).ok()?.timestamp())
 }
@@ -35,6 +40,9 @@ pub fn show(time: Timestamp) -> String {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
@@ -44,14 +52,44 @@ mod tests {
             ("30m", "2027-01-02T09:30:00Z"),
             ("1 day ago", "2027-01-01T10:00:00Z"),
             ("09:15:30", "2027-01-02T07:15:30Z"),
+            ("9:15", "2027-01-02T07:15:00Z"),
+            ("9:15:30", "2027-01-02T07:15:30Z"),
             ("2027-01-01", "2026-12-31T22:00:00Z"),
             ("2027-01-01 08:00", "2027-01-01T06:00:00Z"),
             ("2027-01-01T08:00:00Z", "2027-01-01T08:00:00Z"),
         ] {
             assert_eq!(parse_at(text, &now).unwrap().to_string(), expected);
         }
-        for unclear in ["10", "01/02/2027", "soon", ""] {
+        for unclear in [
+            "10",
+            "01/02/2027",
+            "soon",
+            "",
+            "09:15+05:00",
+            "25:00:00",
+            "2027-01-01T08:00[Asia/Tokyo]",
+        ] {
             assert_eq!(parse_at(unclear, &now), None);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_clock_time_is_today_and_an_age_is_never_ahead(
+            text in r"(?s)[0-9]{1,2}(:[0-9]{2}){1,2}|(2027-01-01|[0-9]{1,12}|[-+:.TZP ]|[smhdwy]| ago|.){0,6}",
+        ) {
+            let now: ZonedDateTime = "2027-01-02T12:00:00+02:00[+02:00]".parse().unwrap();
+            let Some(time) = parse_at(&text, &now) else { return Ok(()) };
+            prop_assert_eq!(parse_at(&time.to_string(), &now), Some(time));
+            if text.chars().all(|c| c.is_ascii_digit() || c == ':') {
+                let local = time.to_zoned_datetime(now.time_zone().clone());
+                let hour = text.split(':').next().unwrap().parse().unwrap();
+                prop_assert_eq!((local.date(), local.hour()), (now.date(), hour));
+            } else if text.ends_with(['s', 'm', 'h', 'd', 'w', 'y', 'o']) {
+                prop_assert!(time <= now.timestamp());
+            }
         }
     }
 }
