@@ -1,20 +1,21 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 
 use crate::support::{Shop, hello};
 
-struct Served {
+pub const SERVE: [&str; 4] = ["connector", "--http", "127.0.0.1:0", "--json"];
+
+pub struct Served {
     process: Child,
     address: String,
     secret: String,
 }
 
 impl Served {
-    fn start(shop: &Shop) -> Self {
-        let mut command = shop.scratch.command(&["connector", "--http", "127.0.0.1:0", "--json"]);
+    pub fn start(mut command: Command) -> Self {
         let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
         let line = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         let said: Value = serde_json::from_str(&line).unwrap();
@@ -27,15 +28,18 @@ impl Served {
     }
 
     /// Posts with the usual headers, of which `changed` replaces some, and gives the status and the response.
-    fn post(
+    pub fn post(
         &self,
         path: &str,
         changed: &[(&str, &str)],
         method: &str,
         params: Value,
     ) -> (u16, String) {
-        let body =
-            json!({ "jsonrpc": "2.0", "id": 0, "method": method, "params": params }).to_string();
+        let body = json!({ "jsonrpc": "2.0", "id": 0, "method": method, "params": params });
+        self.post_body(path, changed, &body.to_string())
+    }
+
+    pub fn post_body(&self, path: &str, changed: &[(&str, &str)], body: &str) -> (u16, String) {
         let usual = [
             ("Host", self.address.as_str()),
             ("X-ProBridge-Secret", &self.secret),
@@ -52,9 +56,10 @@ impl Served {
             body.len()
         );
         let mut stream = TcpStream::connect(&self.address).unwrap();
-        stream.write_all(request.as_bytes()).unwrap();
+        // The server may answer and hang up before it has read a body that is too large.
+        let _ = stream.write_all(request.as_bytes());
         let mut response = String::new();
-        stream.read_to_string(&mut response).unwrap();
+        let _ = stream.read_to_string(&mut response);
         (response[9..12].parse().unwrap(), response)
     }
 }
@@ -69,7 +74,7 @@ impl Drop for Served {
 #[test]
 fn both_eras_are_served_with_no_session() {
     let shop = Shop::new();
-    let served = Served::start(&shop);
+    let served = Served::start(shop.scratch.command(&SERVE));
     let (status, response) = served.post("/mcp", &[], "initialize", hello());
     assert!(status == 200 && !response.to_lowercase().contains("mcp-session-id"), "{response}");
     let content = "x".repeat(5 << 20);
@@ -104,7 +109,7 @@ fn both_eras_are_served_with_no_session() {
 #[test]
 fn a_request_needs_the_secret_and_our_own_host_and_origin() {
     let shop = Shop::new();
-    let served = Served::start(&shop);
+    let served = Served::start(shop.scratch.command(&SERVE));
     let own_origin = format!("http://{}", served.address);
     for (path, header, expected) in [
         ("/mcp", ("X-ProBridge-Secret", ""), 401),
@@ -118,11 +123,12 @@ fn a_request_needs_the_secret_and_our_own_host_and_origin() {
     ] {
         assert_eq!(served.post(path, &[header], "initialize", hello()).0, expected, "{header:?}");
     }
-    assert_eq!(Served::start(&shop).secret, served.secret);
+    assert_eq!(Served::start(shop.scratch.command(&SERVE)).secret, served.secret);
     assert_eq!(
         shop.scratch.json(&["connector", "--http", "0.0.0.0:0"])["error"]["code"],
         "not_loopback"
     );
+    assert_eq!(shop.scratch.run(&["connector", "--http", "::1"], b"").status.code(), Some(2));
     assert_eq!(
         shop.scratch.json(&["connector", "--http", &served.address])["error"]["code"],
         "cannot_listen"

@@ -8,6 +8,8 @@ mod history;
 mod hooks;
 mod http;
 mod kills;
+#[cfg(target_os = "linux")]
+mod limits;
 mod protocol;
 mod push;
 mod reading;
