@@ -46,6 +46,11 @@ pub(crate) struct Session<T: Tree> {
     /// The job whose chat we left showing, which is therefore not the person's choice.
     left_showing: Option<JobId>,
     filled: filled::Filled,
+    /// The job whose message this attempt filled in, while the person has not been seen in the app.
+    undisturbed: Option<JobId>,
+    /// Jobs whose messages are gone from the composer for a known reason, or that the person is
+    /// asked about anyway. Forgetting one only costs a question.
+    accounted_for: VecDeque<JobId>,
     /// The model picker's menus, as we last opened them. No other menu's words go in a report.
     picker_menus: Vec<Id>,
     /// Titles that arrived just before their chats were left.
@@ -69,6 +74,8 @@ impl<T: Tree> Session<T> {
             was_hidden: false,
             left_showing: None,
             filled: filled::Filled::in_folder(state_dir),
+            undisturbed: None,
+            accounted_for: VecDeque::new(),
             picker_menus: Vec::new(),
             late_titles: VecDeque::new(),
             lost: VecDeque::new(),
@@ -127,7 +134,8 @@ impl<T: Tree> Session<T> {
 }
 
 /// Adds to a list that keeps only its newest entries.
-fn remember<V>(list: &mut VecDeque<V>, value: V) {
+fn remember<V: PartialEq>(list: &mut VecDeque<V>, value: V) {
+    list.retain(|it| *it != value);
     list.push_front(value);
     list.truncate(REMEMBERED_JOBS);
 }

@@ -74,6 +74,11 @@ impl<T: Tree> Session<T> {
     pub fn release(&mut self) -> Result<()> {
         self.prepared = None;
         let restored = self.put_back();
+        if self.undisturbed.is_some() && restored.is_err() && self.attach() == Ok(false) {
+            // The app quit with the message in it.
+            self.account_for_message();
+        }
+        self.undisturbed = None;
         if std::mem::take(&mut self.place.came_forward) {
             self.reader.tree.give_back();
         }
@@ -95,13 +100,15 @@ impl<T: Tree> Session<T> {
             self.left_showing = Some(job.clone());
         }
         if let Some(pane) = self.place.filled {
-            if let Some(view) = self.look(pane)? {
+            if let Some(view) = self.look(pane)?.filter(|view| view.drafts().next().is_some()) {
                 // On a later try, the focus is wherever they have put it since.
-                if self.place.focus.is_none() && view.drafts().next().is_some() {
+                if self.place.focus.is_none() {
                     let frame = self.frame()?;
                     self.place.note_focus(&frame);
                 }
                 self.take_back_message(&view)?;
+            } else {
+                self.account_for_message();
             }
             self.place.filled = None;
         }
@@ -139,6 +146,13 @@ impl<T: Tree> Session<T> {
             }
         }
         Ok(())
+    }
+
+    /// Notes that this attempt's message is gone, if the person cannot have been the cause.
+    fn account_for_message(&mut self) {
+        if let Some(job) = self.undisturbed.take() {
+            remember(&mut self.accounted_for, job);
+        }
     }
 
     /// Empties a composer that holds a message just as we filled it, whether or not that was sent:

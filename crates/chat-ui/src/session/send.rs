@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use probridge_core::driver::{ChatRef, DriverError, Outgoing, SendOutcome};
 
-use super::Session;
+use super::{Session, remember};
 use crate::node::Id;
 use crate::profile::Label;
 use crate::screen::{Pane, View, trouble};
@@ -15,6 +15,10 @@ const PICKER_FRESH_FOR: Duration = Duration::from_secs(2);
 
 impl<T: Tree> Session<T> {
     pub fn send(&mut self, outgoing: &Outgoing) -> SendOutcome {
+        if self.prepared.take_if(|it| it.in_doubt && it.job == outgoing.job).is_some() {
+            let detail = "it left the composer while someone could have sent it";
+            return SendOutcome::Unknown(unresponsive("keep the message", detail));
+        }
         let (pane, button) = match self.check_ready(outgoing) {
             Ok(ready) => ready,
             Err(sent @ DriverError::AlreadySent { .. }) => return SendOutcome::Unknown(sent),
@@ -105,6 +109,8 @@ impl<T: Tree> Session<T> {
     }
 
     pub fn find_sent(&mut self, chat: &ChatRef) -> Result<Option<ChatRef>> {
+        // From here, the job comes back to `prepare` only on a person's word that it was not sent.
+        remember(&mut self.accounted_for, chat.job.clone());
         self.summon()?;
         let view = self.reach(chat, true)?;
         Ok(view.map(|view| ChatRef { job: chat.job.clone(), title: view.title() }))

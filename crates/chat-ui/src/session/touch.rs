@@ -16,6 +16,9 @@ impl<T: Tree> Session<T> {
     /// Refuses when the tree cannot be believed: locked, it misleads, and off screen it goes stale.
     pub(super) fn check_screen(&mut self) -> Result<Presence> {
         let presence = self.reader.tree.presence()?;
+        if self.is_in_use(presence) {
+            self.undisturbed = None;
+        }
         if presence.locked || !presence.on_screen {
             self.was_hidden = true;
             let locked = presence.locked;
@@ -31,10 +34,11 @@ impl<T: Tree> Session<T> {
     /// Also refuses while the person is using the app.
     pub(super) fn check_person(&mut self) -> Result<Presence> {
         let presence = self.check_screen()?;
-        if presence.in_front && presence.idle < self.waits().person {
-            return Err(DriverError::PersonActive);
-        }
-        Ok(presence)
+        if self.is_in_use(presence) { Err(DriverError::PersonActive) } else { Ok(presence) }
+    }
+
+    fn is_in_use(&self, presence: Presence) -> bool {
+        presence.in_front && presence.idle < self.waits().person
     }
 
     /// Brings the app in front until the window is released. It waits for a pause in the person's

@@ -3,7 +3,7 @@
 use probridge_core::driver::{DriverError, Reply, SendOutcome};
 use serde_json::json;
 
-use super::OWN_CHAT;
+use super::{OWN_CHAT, chat_of};
 use crate::faults::Fault;
 use crate::{Case, Rig, cases, new_job};
 
@@ -14,7 +14,9 @@ pub const CASES: &[Case] = cases![
     a_message_that_they_edit_becomes_their_draft,
     a_message_that_they_send_is_not_sent_again,
     a_message_that_they_send_first_is_not_verified,
-    a_message_that_they_clear_is_filled_again,
+    a_vanished_message_that_they_sent_out_of_reach_is_in_doubt,
+    a_vanished_message_that_they_cleared_goes_on_their_word,
+    a_vanished_message_that_the_app_lost_is_filled_again,
     taking_a_message_back_waits_until_they_pause,
     nothing_is_touched_while_they_type,
     their_mode_and_thread_are_put_back,
@@ -92,14 +94,58 @@ fn a_message_that_they_send_first_is_not_verified(rig: &mut Rig) {
     assert!(rig.received(&outgoing).is_some());
 }
 
-fn a_message_that_they_clear_is_filled_again(rig: &mut Rig) {
+fn a_vanished_message_that_they_sent_out_of_reach_is_in_doubt(rig: &mut Rig) {
     rig.begin(json!({}));
+    rig.override_profile("layout.recent_chats = 1");
     let outgoing = new_job("Once.");
     rig.block_on(rig.driver.prepare(&outgoing)).unwrap();
-    rig.page("type", json!({ "surface": "panel", "text": "" }));
+    rig.stage.get().active = Some(Fault::Person);
+    rig.page("pressSend", json!({ "surface": "panel" }));
+    rig.page("open", json!({ "surface": "panel" }));
+    rig.page("addChat", json!({ "title": "Newer", "prompt": "Hello" }));
     rig.block_on(rig.driver.release());
+    rig.recover();
+    // The doubt stands until the engine has taken it over, whichever process dies first.
+    for _ in 0..2 {
+        let outcome = rig.attempt(&outgoing);
+        assert!(matches!(outcome, SendOutcome::Unknown(_)), "{outcome:?}");
+        rig.restart_driver();
+    }
+    let state = rig.state();
+    assert_eq!((state.presses, state.drafts), (vec!["send".into()], vec![]));
+}
+
+fn a_vanished_message_that_they_cleared_goes_on_their_word(rig: &mut Rig) {
+    rig.begin(json!({ "oldChats": 0 }));
+    let outgoing = new_job("Once.");
+    rig.block_on(rig.driver.prepare(&outgoing)).unwrap();
+    rig.stage.get().active = Some(Fault::Person);
+    rig.block_on(rig.driver.release());
+    rig.page("type", json!({ "surface": "panel", "text": "" }));
+    rig.recover();
+    assert!(matches!(rig.attempt(&outgoing), SendOutcome::Unknown(_)));
+    assert_eq!(rig.block_on(rig.driver.find_sent(&chat_of(&outgoing, None))), Ok(None));
+    rig.block_on(rig.driver.release());
+    assert!(rig.state().presses.is_empty());
+    // As after `resolve --not-sent`.
     rig.deliver(&outgoing);
-    assert!(rig.state().visits > 0, "it was looked for first");
+}
+
+fn a_vanished_message_that_the_app_lost_is_filled_again(rig: &mut Rig) {
+    for quits in [false, true] {
+        rig.begin(json!({ "oldChats": 0 }));
+        let outgoing = new_job("Once.");
+        rig.block_on(rig.driver.prepare(&outgoing)).unwrap();
+        if quits {
+            rig.stage.get().browser = None;
+        } else {
+            rig.page("relaunch", json!({}));
+        }
+        rig.block_on(rig.driver.release());
+        rig.recover();
+        rig.deliver(&outgoing);
+        assert!(rig.state().visits > 0, "it was looked for first");
+    }
 }
 
 fn taking_a_message_back_waits_until_they_pause(rig: &mut Rig) {
