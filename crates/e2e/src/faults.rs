@@ -32,6 +32,8 @@ pub(crate) struct Stage {
     pub blind_actions: usize,
     /// The app takes keys only while in front, and is not there until it is brought forward.
     pub in_background: bool,
+    /// While this is set, presses report success and do nothing, and it counts them.
+    pub dead_presses: Option<usize>,
     /// How many nodes the driver has read.
     pub nodes_read: usize,
 }
@@ -115,6 +117,10 @@ impl<T: Tree, const BACKGROUND: bool> Tree for Faulty<T, BACKGROUND> {
     }
 
     fn press(&mut self, element: &Self::Element) -> Result<()> {
+        if let Some(count) = &mut self.stage.get().dead_presses {
+            *count += 1;
+            return Ok(());
+        }
         self.act(|tree| tree.press(element))
     }
 

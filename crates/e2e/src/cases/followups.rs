@@ -15,6 +15,9 @@ pub const CASES: &[Case] = cases![
     a_long_reply_does_not_hide_its_turn,
     a_chat_that_is_still_replying_is_waited_for,
     a_lost_send_is_found_by_its_id,
+    the_search_stops_after_the_recent_chats,
+    the_search_stops_at_the_end_of_the_listed_chats,
+    the_search_stops_at_a_row_that_opens_no_chat,
 ];
 
 /// Sends a first message, moves away from its chat, and gives it with its chat's id.
@@ -95,4 +98,38 @@ fn a_lost_send_is_found_by_its_id(rig: &mut Rig) {
     rig.page("addChat", json!({ "title": "Newer", "prompt": "Hello" }));
     let found = rig.block_on(rig.driver.find_sent(&chat_of(&sent, None)));
     assert_eq!(found, Ok(Some(chat_of(&sent, Some("Task 1")))));
+}
+
+fn the_search_stops_after_the_recent_chats(rig: &mut Rig) {
+    for quick_chat in [true, false] {
+        let (sent, _) = parent_left_behind(rig, json!({ "quickChat": quick_chat }));
+        for prompt in ["One", "Two"] {
+            rig.page("addChat", json!({ "title": "Newer", "prompt": prompt }));
+        }
+        let mut is_found_among = |recent: usize| {
+            rig.override_profile(&format!("layout.recent_chats = {recent}"));
+            let found = rig.block_on(rig.driver.find_sent(&chat_of(&sent, None))).unwrap();
+            (found.is_some(), rig.state().visits)
+        };
+        assert_eq!(is_found_among(2), (false, 2));
+        assert_eq!(is_found_among(3), (true, 2 + 3));
+    }
+}
+
+fn the_search_stops_at_the_end_of_the_listed_chats(rig: &mut Rig) {
+    let (parent, chat) = parent_left_behind(rig, json!({ "quickChat": false }));
+    rig.page("addChat", json!({ "title": "Newer", "prompt": "Hello", "count": 50 }));
+    let next = followup(&parent, Some("Task 1"));
+    rig.override_profile("layout = { listed_chats = 50, recent_chats = 0 }");
+    assert_eq!((rig.refused(&next), rig.state().visits), (DriverError::ChatNotFound, 0));
+    rig.override_profile("layout = { listed_chats = 51, recent_chats = 0 }");
+    assert_eq!(rig.deliver(&next).chat, chat);
+}
+
+fn the_search_stops_at_a_row_that_opens_no_chat(rig: &mut Rig) {
+    rig.begin(json!({ "quickChat": false }));
+    rig.stage.get().dead_presses = Some(0);
+    let error = rig.refused(&followup(&new_job("Long ago."), None));
+    assert!(error.to_string().contains("a chat to open from its row"), "{error}");
+    assert_eq!(rig.stage.get().dead_presses, Some(1));
 }

@@ -83,6 +83,9 @@ fn a_choice_that_cannot_be_read_back_is_refused(rig: &mut Rig) {
         rig.begin(json!({ "picker": picker, "choiceShown": "nowhere" }));
         let error = rig.refused(&pro());
         assert!(matches!(error, DriverError::NotVerified { .. }), "{picker}: {error}");
+        let is_silent =
+            error.to_string().contains("effort should be \"Pro\" but reads back as \"nothing\"");
+        assert!(is_silent || picker != "power", "{error}");
     }
 }
 

@@ -1,7 +1,7 @@
 //! Finding the right composer.
 
 use probridge_core::Surface;
-use probridge_core::driver::{DriverError, Outgoing};
+use probridge_core::driver::{DriverError, Outgoing, Watch};
 use serde_json::json;
 
 use crate::{Case, Rig, cases, new_job};
@@ -92,4 +92,7 @@ fn a_main_composer_of_unknown_name_is_refused(rig: &mut Rig) {
 fn a_signed_out_app_is_reported(rig: &mut Rig) {
     rig.begin(json!({ "signedOut": true, "locale": "es" }));
     assert_eq!(rig.refused(&on(Surface::Auto)), DriverError::SignedOut);
+    let chat = super::chat_of(&new_job("Sent before."), None);
+    let watch = Watch { chat, revisit: false, read_reply: false };
+    assert_eq!(rig.block_on(rig.driver.observe(&watch)), Err(DriverError::SignedOut));
 }
