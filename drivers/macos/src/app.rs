@@ -118,9 +118,14 @@ fn pid_of(bundle_id: &str) -> Option<i32> {
     })
 }
 
-/// The process that has the keyboard, which need not own the topmost window.
+/// The process that has the keyboard. macOS names none while that is a Chromium app with its tree
+/// off, as many editors are, so the owners of windows are then asked in turn, from the front.
 pub(crate) fn focused_pid() -> Option<i32> {
-    Element(AXUIElement::system_wide()).element("AXFocusedApplication")?.pid()
+    let named = Element(AXUIElement::system_wide()).element("AXFocusedApplication");
+    named.and_then(|app| app.pid()).or_else(|| {
+        let mut owners = system::windows_on_screen().into_iter().map(|window| window.pid);
+        owners.find(|&pid| Element::application(pid).flag("AXFrontmost").unwrap_or(false))
+    })
 }
 
 /// Starts the app behind the one in front.
