@@ -6,6 +6,8 @@
 //! `session` acts on the window, and `profile` holds the labels and timings as data.
 
 mod driver;
+#[cfg(test)]
+mod fuzz;
 mod node;
 mod profile;
 mod report;

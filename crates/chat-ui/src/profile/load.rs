@@ -15,6 +15,8 @@ pub const PROFILE_FILE: &str = "window-profile.toml";
 
 const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 1 << 20;
+const ERROR_LINES: usize = 8;
+const ERROR_LINE_BYTES: usize = 700;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ProfileError {
@@ -89,9 +91,13 @@ impl ProfileFile {
     }
 
     pub fn refresh(&mut self) -> Result<(), DriverError> {
-        self.reload().map_err(|error| DriverError::InvalidProfile {
-            path: self.path.display().to_string(),
-            detail: printable(error.to_string().trim_end()),
+        self.reload().map_err(|error| {
+            // An error quotes the line, key or value at fault, which may be most of the file.
+            let (error, path) = (error.to_string(), self.path.display().to_string());
+            let lines = error.trim_end().lines().take(ERROR_LINES);
+            let lines: Vec<_> =
+                lines.map(|line| &line[..line.floor_char_boundary(ERROR_LINE_BYTES)]).collect();
+            DriverError::InvalidProfile { path, detail: printable(&lines.join("\n")) }
         })
     }
 
@@ -131,6 +137,18 @@ mod tests {
             let said = said.replace("{position}", "4").replace("{total}", "5");
             let holes = profile.opens(Label::PowerPosition, &said).expect(language);
             assert_eq!(holes.into_values().collect::<Vec<_>>(), ["4", "5", "Extra High"]);
+        }
+    }
+
+    #[test]
+    fn a_translated_label_has_all_eleven_languages_and_each_wording_matches() {
+        let profile = Profile::built_in();
+        for (&label, languages) in &profile.labels {
+            assert!([0, 1, 11].contains(&languages.len()), "{label:?}");
+            for (language, pattern) in profile.wordings(label) {
+                let said = pattern.text.replace("{position}", "4").replace("{total}", "5");
+                assert!(profile.is(label, &said.replace(['{', '}'], "")), "{label:?} {language}");
+            }
         }
     }
 

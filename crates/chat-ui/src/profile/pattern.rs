@@ -1,6 +1,6 @@
 //! Matching a name against a label that may have `{holes}`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use unicode_normalization::UnicodeNormalization;
 
@@ -76,20 +76,32 @@ impl Pattern {
 
     /// Matches all of `name`, or with `whole` unset, its start.
     pub fn matches(&self, name: &Name, whole: bool) -> Option<Holes> {
-        fill(&self.pieces, &name.0, whole)
+        fill(&self.pieces, &name.0, whole, &mut BTreeSet::new())
     }
 }
 
-fn fill(pieces: &[Piece], name: &[char], whole: bool) -> Option<Holes> {
+/// `tried` has the places where a hole has been started, by the pieces and characters left. Without
+/// it, each further hole would multiply the work by the name's length.
+fn fill(
+    pieces: &[Piece],
+    name: &[char],
+    whole: bool,
+    tried: &mut BTreeSet<(usize, usize)>,
+) -> Option<Holes> {
     match pieces.split_first() {
         None => (name.is_empty() || !whole).then(Holes::new),
-        Some((Piece::Words(words), rest)) => fill(rest, strip(name, words)?, whole),
+        Some((Piece::Words(words), rest)) => fill(rest, strip(name, words)?, whole, tried),
         Some((Piece::Hole(hole), rest)) => {
+            if !tried.insert((rest.len(), name.len())) {
+                return None;
+            }
             let is_number = hole == "position" || hole == "total";
-            let digits = || name.iter().take_while(|c| c.is_ascii_digit()).count();
-            let lengths = if is_number { digits().max(1)..=digits() } else { 1..=name.len() };
-            lengths.into_iter().find_map(|length| {
-                let mut holes = fill(rest, &name[length..], whole)?;
+            let is_last = matches!(rest, [Piece::Words(words)] if words.is_empty());
+            let is_part = |c: &&char| !is_number || c.is_ascii_digit();
+            let longest = name.iter().take_while(is_part).count();
+            let shortest = if is_number || is_last { longest.max(1) } else { 1 };
+            (shortest..=longest).find_map(|length| {
+                let mut holes = fill(rest, &name[length..], whole, tried)?;
                 holes.insert(hole.clone(), name[..length].iter().collect());
                 Some(holes)
             })
@@ -119,5 +131,17 @@ mod tests {
         assert_eq!(holes(position, "Pro, one of five."), None);
         assert_eq!(holes("Chat: {title}", "Chat: Chat: {x}").unwrap(), ["Chat: {x}"]);
         assert_eq!(holes("Model {model}", "Model"), None);
+    }
+
+    #[test]
+    fn a_hole_at_the_end_takes_the_rest_of_a_text_that_opens_with_the_label() {
+        let name = Name::new("5 of 5: Pro Max");
+        let holes = Pattern::new("{position} of {total}: {value}").matches(&name, false).unwrap();
+        assert_eq!(holes["value"], "Pro Max");
+    }
+
+    #[test]
+    fn many_holes_do_not_make_a_mismatch_endless() {
+        assert_eq!(holes(&format!("{}!", "{x} ".repeat(20)), &"a ".repeat(200)), None);
     }
 }

@@ -135,8 +135,33 @@ impl PaneFindings {
 }
 
 #[cfg(test)]
+impl Report {
+    /// Loads a saved report, and says whether the profile finds in it what it says.
+    pub fn replay(bytes: &[u8], profile: &Rc<Profile>) -> Result<(), String> {
+        let report: Self = serde_json::from_str(&probridge_core::text::decode(bytes))
+            .map_err(|error| error.to_string())?;
+        if report.format != FORMAT {
+            return Err(format!("it is of format {}", report.format));
+        }
+        report.captures.iter().try_for_each(|Capture { when, findings, tree }| {
+            let found = Findings::of(tree, profile);
+            if found == *findings { Ok(()) } else { Err(format!("{when}: found {found:#?}")) }
+        })
+    }
+}
+
+#[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_report_of_the_deepest_tree_still_loads() {
+        let outline: String = (0..120).map(|depth| format!("{:depth$} group\n", "")).collect();
+        let profile = Rc::new(Profile::built_in());
+        let capture = Capture::of("now", &Node::outline(&outline), &[], &profile);
+        let saved = serde_json::to_vec(&Report::new("test", "", vec![capture])).unwrap();
+        assert_eq!(Report::replay(&saved, &profile), Ok(()));
+    }
 
     #[test]
     fn the_built_in_profile_finds_what_each_saved_report_says() {
@@ -148,13 +173,8 @@ mod tests {
 
         let profile = Rc::new(Profile::built_in());
         for path in reports {
-            let bytes = std::fs::read(&path).unwrap();
-            let report: Report =
-                serde_json::from_str(&probridge_core::text::decode(&bytes)).unwrap();
-            assert_eq!(report.format, FORMAT, "{path:?}");
-            for Capture { when, findings, tree } in report.captures {
-                assert_eq!(Findings::of(&tree, &profile), findings, "{path:?}, {when}");
-            }
+            Report::replay(&std::fs::read(&path).unwrap(), &profile)
+                .unwrap_or_else(|error| panic!("{path:?}, {error}"));
         }
     }
 }

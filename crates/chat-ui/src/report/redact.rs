@@ -10,6 +10,8 @@ use crate::{Facts, Role};
 const HIDDEN: &str = "[hidden]";
 const LONGEST_LABEL: usize = 64;
 const LONGEST_PICKER_LINE: usize = 200;
+/// A node nests JSON two deeper, and a report nested past 128 could be neither received nor loaded.
+const DEEPEST: usize = 58;
 
 pub(super) fn is_hidden(name: &str) -> bool {
     name == HIDDEN
@@ -69,6 +71,7 @@ struct Setting<'a> {
     in_picker: bool,
     /// The main content or the dialog that it is in.
     pane: Option<&'a Node>,
+    depth: usize,
 }
 
 struct Redactor<'a> {
@@ -80,6 +83,9 @@ struct Redactor<'a> {
 
 impl Redactor<'_> {
     fn node<'a>(&self, node: &'a Node, setting: Setting<'a>) -> Node {
+        if setting.depth > DEEPEST {
+            return Node { gap: true, ..Node::default() };
+        }
         let name = self.name(node, setting);
         let value = match node.role {
             _ if node.value.trim().is_empty() => node.value.clone(),
@@ -92,10 +98,14 @@ impl Redactor<'_> {
             Role::Button if self.profile.is(Label::Picker, &node.name) => node.value.clone(),
             _ => HIDDEN.into(),
         };
-        // Ids are generated, and may be made of a chat's or a file's.
-        let is_plain = node.dom_id.len() <= 32
+        // An id may be made of a heading's words or a chat's name, so only the frame's are kept.
+        let is_frames = setting.pane.is_none()
+            && !setting.in_content
+            && matches!(node.role, Role::Group | Role::Main)
+            && node.dom_id.len() <= 32
             && node.dom_id.chars().all(|c| c.is_ascii_lowercase() || c == '-');
-        let dom_id = if is_plain { node.dom_id.clone() } else { String::new() };
+        let is_kept = is_frames || node.dom_id == self.profile.layout.sidebar_id;
+        let dom_id = if is_kept { node.dom_id.clone() } else { String::new() };
 
         use Role::{Code, Dialog, List, Main, Table, TextArea};
         let only_controls =
@@ -113,6 +123,7 @@ impl Redactor<'_> {
                 in_toolbar: is_in_row || (setting.in_toolbar && node.children.len() == 1),
                 in_picker: setting.in_picker || is_picker,
                 pane: if matches!(node.role, Main | Dialog) { Some(node) } else { setting.pane },
+                depth: setting.depth + 1,
             };
             self.node(child, setting)
         });
@@ -186,7 +197,7 @@ mod tests {
                   button|Secret chat
               main #secret-1234
                 group
-                  heading 4|Model secret
+                  heading 4 #secret-plans|Model secret
                   text|Model secret plan
                   button|Copia messaggio
                   button|Modifica

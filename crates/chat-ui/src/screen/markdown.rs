@@ -16,7 +16,7 @@ fn blocks(nodes: &[Node]) -> Vec<String> {
     let runs = shown.chunk_by(|a, b| is_inline(a) && is_inline(b));
     let rendered = runs.flat_map(|run| match run {
         [only] if !is_inline(only) => block(only),
-        _ => vec![paragraph(&run.iter().map(|node| inline(node)).collect::<String>())],
+        _ => vec![paragraph(&inlines(run))],
     });
     rendered.filter(|text| !text.is_empty()).collect()
 }
@@ -32,7 +32,8 @@ fn is_inline(node: &Node) -> bool {
 fn block(node: &Node) -> Vec<String> {
     let text = match node.role {
         Role::Heading => {
-            format!("{} {}", "#".repeat(node.level.clamp(1, 6).into()), inside(node).trim())
+            let marks = "#".repeat(node.level.clamp(1, 6).into());
+            format!("{marks} {}", inside(node).trim().replace('\n', " "))
         }
         Role::List => list(node),
         Role::Table => table(node),
@@ -68,7 +69,7 @@ fn code_block(group: &Node) -> Option<String> {
         _ => return None,
     };
     // "Plain text" is no language.
-    let language = if language.contains(' ') { "" } else { language };
+    let language = if language.contains([' ', '\n', '`']) { "" } else { language };
     has_button.then(|| fenced(&language.to_lowercase(), code))
 }
 
@@ -106,7 +107,8 @@ fn list(node: &Node) -> String {
             marker.into_iter().flat_map(|it| it.name.chars().take_while(char::is_ascii_digit));
         let number: String = digits.collect();
         let bullet = if number.is_empty() { "- ".into() } else { format!("{number}. ") };
-        let parts = blocks(&item.children);
+        let is_wrapper = item.role == Role::Group;
+        let parts = blocks(if is_wrapper { &item.children } else { std::slice::from_ref(item) });
         let ends_in_list = item.children.last().is_some_and(|last| last.role == Role::List);
         let body = parts.join(if ends_in_list && parts.len() == 2 { "\n" } else { "\n\n" });
         indent(&body, &bullet, &" ".repeat(bullet.len()))
@@ -125,20 +127,44 @@ fn table(node: &Node) -> String {
     let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
     let rows: Vec<_> =
         node.walk(|it| it.role != Role::Row).filter(|it| it.role == Role::Row).collect();
-    let mut lines: Vec<_> =
-        rows.iter().map(|row| line(row.children.iter().map(cell).collect())).collect();
-    if let Some(header) = rows.first() {
-        lines.insert(1, line(vec!["---".into(); header.children.len()]));
+    let mut rows: Vec<Vec<_>> =
+        rows.iter().map(|row| row.children.iter().map(cell).collect()).collect();
+    if let Some(width) = rows.iter().map(Vec::len).max() {
+        // Markdown drops the cells that reach past the header.
+        rows[0].resize(width, String::new());
+        rows.insert(1, vec!["---".into(); width]);
     }
-    lines.join("\n")
+    rows.into_iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
 fn inside(node: &Node) -> String {
     if node.children.is_empty() {
         escape(&node.name)
     } else {
-        node.children.iter().map(inline).collect()
+        let children: Vec<_> = node.children.iter().collect();
+        // Two paragraphs in one cell must not run together.
+        let is_block = |node: &Node| matches!(node.role, Role::Group | Role::List);
+        let lines = children.chunk_by(|a, b| !(is_block(a) && is_block(b)));
+        lines.map(inlines).collect::<Vec<_>>().join("\n")
     }
+}
+
+/// Runs of text are joined before they are escaped, since markup can form across them.
+fn inlines(nodes: &[&Node]) -> String {
+    let is_plain = |node: &Node| node.role == Role::Text && node.children.is_empty();
+    let mut text = String::new();
+    for run in nodes.chunk_by(|a, b| is_plain(a) && is_plain(b)) {
+        if is_plain(run[0]) {
+            text += &escape(&run.iter().map(|node| node.name.as_str()).collect::<String>());
+            continue;
+        }
+        // The two would make an image.
+        if run[0].role == Role::Link && text.ends_with('!') {
+            text.insert(text.len() - 1, '\\');
+        }
+        text += &inline(run[0]);
+    }
+    text
 }
 
 fn inline(node: &Node) -> String {
@@ -174,13 +200,18 @@ fn escape(text: &str) -> String {
     for (at, &c) in chars.iter().enumerate() {
         let (before, next) = (at.checked_sub(1).map(|at| chars[at]), chars.get(at + 1).copied());
         let between = |test: fn(char) -> bool| before.is_some_and(test) && next.is_some_and(test);
+        let word = || chars[at + 1..].iter().take(80).take_while(|c| !c.is_whitespace());
         let is_markup = match c {
             '`' => true,
             '*' => !between(char::is_whitespace),
             '_' => !between(char::is_alphanumeric),
-            '\\' => next.is_none_or(|next| next.is_ascii_punctuation()),
-            '<' => next.is_some_and(|next| next.is_ascii_alphabetic() || "/!".contains(next)),
-            ']' => next == Some('('),
+            '\\' => next.is_none_or(|next| next.is_ascii_punctuation() || next == '\n'),
+            '<' => {
+                next.is_some_and(|next| next.is_ascii_alphabetic() || "/!?".contains(next))
+                    || word().any(|c| *c == '@')
+            }
+            '&' => word().find(|c| !c.is_ascii_alphanumeric() && **c != '#') == Some(&';'),
+            ']' => matches!(next, Some('(' | ':')),
             _ => false,
         };
         escaped.extend(is_markup.then_some('\\').into_iter().chain([c]));
@@ -188,14 +219,22 @@ fn escape(text: &str) -> String {
     escaped
 }
 
-/// Keeps a line of prose from starting a heading, a quotation or a list.
+/// Keeps a line of prose from starting a heading, a quotation, a list, a rule or a fence.
 fn paragraph(text: &str) -> String {
     let lines = text.trim().lines().map(|line| {
-        let first_word = line.split(' ').next().unwrap_or_default();
-        let is_heading = !first_word.is_empty() && first_word.chars().all(|c| c == '#');
-        let is_markup =
-            is_heading || line.starts_with('>') || ["-", "+", "---"].contains(&first_word);
-        format!("{}{line}", if is_markup { "\\" } else { "" })
+        let words = line.trim_start();
+        let first = words.split_whitespace().next().unwrap_or_default();
+        let is_all =
+            |text: &str, of: &str| !text.is_empty() && text.chars().all(|c| of.contains(c));
+        let number = first.strip_suffix(['.', ')']).filter(|it| is_all(it, "0123456789"));
+        let is_markup = number.is_some()
+            || is_all(first, "#")
+            || is_all(words, "-= \t")
+            || ["-", "+", "*"].contains(&first)
+            || words.starts_with('>')
+            || words.starts_with("~~~");
+        let (before, after) = line.split_at(line.len() - words.len() + number.map_or(0, str::len));
+        format!("{before}{}{after}", if is_markup { "\\" } else { "" })
     });
     lines.collect::<Vec<_>>().join("\n")
 }

@@ -230,3 +230,40 @@ fn markdown_is_rebuilt_from_groups_and_columns() {
                     ````\n```\n\n  end\n````\n\n| Name |\n| --- |\n| a |";
     assert_eq!(markdown::of(&reply.children), expected);
 }
+
+#[test]
+fn a_table_keeps_cells_past_its_header_and_paragraphs_apart() {
+    let reply = Node::outline(
+        "
+        table
+          row
+            cell|Wide
+          row
+            cell|a
+            cell
+              group
+                text|one
+              group
+                text|two
+        text|See!
+        link|this|https://example.com",
+    );
+    let expected = "| Wide |  |\n| --- | --- |\n| a | one<br>two |\n\n\
+                    See\\![this](https://example.com)";
+    assert_eq!(markdown::of(&reply.children), expected);
+}
+
+#[test]
+fn send_tells_an_echoed_value_from_a_message_and_an_attachment_from_nothing() {
+    let view = |value: &str, send: &str| {
+        let page = format!(
+            "document\n main\n  text_area|Ask ChatGPT|{value}\n  \
+             button popup|Select ChatGPT model\n  button {send}|Send"
+        );
+        View::find(&Node::outline(&page), Pane::Main, &Rc::new(Profile::built_in())).unwrap()
+    };
+    assert!(view("Hello", "").composer().unwrap().holds("Hello"));
+    assert!(!view("Hello", "disabled").composer().unwrap().holds("Hello"));
+    assert!(view("", "").has_persons_draft(|_| true));
+    assert!(!view("", "disabled").has_persons_draft(|_| true));
+}
