@@ -120,6 +120,10 @@ impl Window {
                         let driver = driver.name().into();
                         self.record(&outgoing.job, Event::SentByPerson { driver, title }).await;
                     }
+                    Err(DriverError::MaybeSent) => {
+                        let driver = driver.name().into();
+                        self.record(&outgoing.job, Event::MaybeSentByPerson { driver }).await;
+                    }
                     Err(error) => {
                         self.record(&outgoing.job, Event::PrepareFailed(error)).await;
                     }

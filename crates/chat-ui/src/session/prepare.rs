@@ -17,8 +17,6 @@ pub(super) struct Prepared {
     pub job: JobId,
     pub pane: Pane,
     pub at: Instant,
-    /// The person may have sent it already, so it was not filled in and must not go.
-    pub in_doubt: bool,
 }
 
 impl<T: Tree> Session<T> {
@@ -43,17 +41,16 @@ impl<T: Tree> Session<T> {
         let has_draft = view.drafts().next().is_some();
         self.take_back_message(&view)?;
         let mut view = if has_draft { self.view(pane)? } else { view };
-        let mut in_doubt = false;
         if self.filled.is_loose(job)? {
             steps.push("look for the message in the recent chats");
             if let Some(found) = self.find_loose(view, outgoing)? {
                 return Err(self.already_sent(&found, job));
             }
             // Its chat may have been deleted, archived or pushed down the list since.
-            in_doubt = !self.accounted_for.contains(job);
-            if !in_doubt {
-                self.filled.settle(job);
+            if !self.accounted_for.contains(job) {
+                return Err(DriverError::MaybeSent);
             }
+            self.filled.settle(job);
             view = self.view(pane)?;
         }
 
@@ -74,18 +71,15 @@ impl<T: Tree> Session<T> {
         }
         // First, so that the text is never one Enter away from the wrong model.
         steps.push("select the model and effort and read them back");
-        let mut verified = self.choose(pane, target)?;
-        // A doubt is left for `send` to report, since that is where the engine asks a person.
-        if !in_doubt {
-            steps.push("fill the composer and read it back");
-            let again = self.fill(pane, job, text).and_then(|()| {
-                // A new chat resets the model, and need not do so at once.
-                steps.push("read the model and effort back again");
-                self.choose(pane, target)
-            });
-            verified = again.map_err(|error| self.unless_sent(pane, job, error))?;
-        }
-        self.prepared = Some(Prepared { job: job.clone(), pane, at: Instant::now(), in_doubt });
+        self.choose(pane, target)?;
+        steps.push("fill the composer and read it back");
+        let verified = self.fill(pane, job, text).and_then(|()| {
+            // A new chat resets the model, and need not do so at once.
+            steps.push("read the model and effort back again");
+            self.choose(pane, target)
+        });
+        let verified = verified.map_err(|error| self.unless_sent(pane, job, error))?;
+        self.prepared = Some(Prepared { job: job.clone(), pane, at: Instant::now() });
         Ok(verified)
     }
 

@@ -15,10 +15,6 @@ const PICKER_FRESH_FOR: Duration = Duration::from_secs(2);
 
 impl<T: Tree> Session<T> {
     pub fn send(&mut self, outgoing: &Outgoing) -> SendOutcome {
-        if self.prepared.take_if(|it| it.in_doubt && it.job == outgoing.job).is_some() {
-            let detail = "it left the composer while someone could have sent it";
-            return SendOutcome::Unknown(unresponsive("keep the message", detail));
-        }
         let (pane, button) = match self.check_ready(outgoing) {
             Ok(ready) => ready,
             Err(sent @ DriverError::AlreadySent { .. }) => return SendOutcome::Unknown(sent),

@@ -29,6 +29,11 @@ pub enum DriverError {
          check that in the app."
     )]
     AlreadySent { title: Option<String> },
+    #[error(
+        "The message left the composer while someone could have sent it, so it is not filled in \
+         again. Look for it in the app, and answer with `probridge resolve`."
+    )]
+    MaybeSent,
 
     #[error("ProBridge is not allowed to control the ChatGPT app. {fix}")]
     PermissionMissing { fix: String },
@@ -110,7 +115,8 @@ impl DriverError {
             Self::PersonActive
             | Self::ReplyInProgress
             | Self::Interrupted
-            | Self::AlreadySent { .. } => Remedy::Wait,
+            | Self::AlreadySent { .. }
+            | Self::MaybeSent => Remedy::Wait,
             Self::PermissionMissing { .. }
             | Self::AppMissing { .. }
             | Self::SignedOut

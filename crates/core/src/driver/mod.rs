@@ -63,7 +63,8 @@ pub trait UiDriver: Send + Sync {
     /// The composer may hold this job's or another job's message from an attempt that was cut
     /// short. That is ours to replace; any other text, an edit of ours included, is
     /// [`DriverError::DraftPresent`]. If the person has sent it, answer
-    /// [`DriverError::AlreadySent`]: the job then counts as sent, with no verified model.
+    /// [`DriverError::AlreadySent`]: the job then counts as sent, with no verified model. If that
+    /// cannot be known, answer [`DriverError::MaybeSent`], and the person is asked.
     async fn prepare(&self, outgoing: &Outgoing) -> Result<Verified, DriverError>;
 
     /// Presses Send once for the message just prepared, then looks for it in the transcript.

@@ -34,6 +34,11 @@ pub enum Event {
         /// The chat's title, if it has one yet.
         title: Option<String>,
     },
+    /// The person may have sent what the driver had put in the composer.
+    MaybeSentByPerson {
+        /// The driver's name.
+        driver: String,
+    },
     /// The message certainly did not go.
     SendNotLanded(DriverError),
     /// The outcome of the send is unknown, and the message was not found.
@@ -107,12 +112,10 @@ impl Job {
         let mut job = self.clone();
         match (event, &self.phase) {
             (Event::SendIntended { driver, verified }, &Phase::Queued { failures }) => {
-                job.phase = Phase::Sending { failures, timer: Timer::started(now) };
-                job.attention = None;
-                job.chat.standing = Standing::Unknown;
-                job.chat.driver = Some(driver.clone());
-                job.chat.verified = Some(verified.clone());
-                job.chat.sent_at = Some(now.wall);
+                job.begin_send(driver, Some(verified), failures, now)
+            }
+            (Event::MaybeSentByPerson { driver }, &Phase::Queued { failures }) => {
+                job.begin_send(driver, None, failures, now)
             }
             (Event::HandedOver, Phase::Queued { .. }) => {
                 (job.chat.driver, job.chat.verified, job.chat.sent_at) = (None, None, None);
@@ -145,7 +148,13 @@ impl Job {
             (Event::SendUnconfirmed, Phase::Sending { .. }) => {
                 job.raise(&Need::SendUnconfirmed, now)
             }
-            (Event::PrepareFailed(_) | Event::SendNotLanded(_) | Event::SendUnconfirmed, _) => {}
+            (
+                Event::PrepareFailed(_)
+                | Event::SendNotLanded(_)
+                | Event::SendUnconfirmed
+                | Event::MaybeSentByPerson { .. },
+                _,
+            ) => {}
 
             (Event::SendLanded { title }, _) => {
                 job.confirm_send(now);
@@ -201,6 +210,15 @@ impl Job {
         if !self.state().has_ended() {
             self.attention = Some(Attention::raise(problem, self.attention.as_ref(), now.wall));
         }
+    }
+
+    fn begin_send(&mut self, driver: &str, verified: Option<&Verified>, failures: u32, now: Now) {
+        self.phase = Phase::Sending { failures, timer: Timer::started(now) };
+        self.attention = None;
+        self.chat.standing = Standing::Unknown;
+        self.chat.driver = Some(driver.into());
+        self.chat.verified = verified.cloned();
+        self.chat.sent_at = Some(now.wall);
     }
 
     fn requeue(&mut self, failures: u32) {

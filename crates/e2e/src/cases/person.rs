@@ -107,8 +107,7 @@ fn a_vanished_message_that_they_sent_out_of_reach_is_in_doubt(rig: &mut Rig) {
     rig.recover();
     // The doubt stands until the engine has taken it over, whichever process dies first.
     for _ in 0..2 {
-        let outcome = rig.attempt(&outgoing);
-        assert!(matches!(outcome, SendOutcome::Unknown(_)), "{outcome:?}");
+        assert_eq!(rig.refused(&outgoing), DriverError::MaybeSent);
         rig.restart_driver();
     }
     let state = rig.state();
@@ -123,7 +122,7 @@ fn a_vanished_message_that_they_cleared_goes_on_their_word(rig: &mut Rig) {
     rig.block_on(rig.driver.release());
     rig.page("type", json!({ "surface": "panel", "text": "" }));
     rig.recover();
-    assert!(matches!(rig.attempt(&outgoing), SendOutcome::Unknown(_)));
+    assert_eq!(rig.refused(&outgoing), DriverError::MaybeSent);
     assert_eq!(rig.block_on(rig.driver.find_sent(&chat_of(&outgoing, None))), Ok(None));
     rig.block_on(rig.driver.release());
     assert!(rig.state().presses.is_empty());

@@ -117,7 +117,7 @@ impl Ledger {
                 pace.look * 2u32.pow((entry.setbacks - 1).min(MAX_DOUBLINGS))
             }
             Event::SendUnconfirmed => pace.revisit,
-            Event::SendIntended { .. } => Duration::ZERO,
+            Event::SendIntended { .. } | Event::MaybeSentByPerson { .. } => Duration::ZERO,
             Event::Observed(_) if entry.job.state().has_ended() => pace.look / 4,
             _ => pace.look,
         };

@@ -309,3 +309,17 @@ async fn a_message_that_the_person_sent_is_not_sent_again() {
     assert_eq!((status.state, status.verified), (State::Running, None));
     assert_eq!(rig.app.messages(), []);
 }
+
+#[tokio::test]
+async fn a_message_that_the_person_may_have_sent_is_put_to_them_with_no_verified_model() {
+    for sent in [true, false] {
+        let rig = Rig::new(StandIn::slow());
+        rig.app.script([Fault::Prepare(DriverError::MaybeSent)]);
+        let job = rig.start("shop", "Go").await;
+        assert_eq!(rig.needs(&job, "send_unconfirmed").await.verified, None);
+        assert_eq!(rig.app.messages(), []);
+        rig.bridge.resolve(&job, sent).await.unwrap();
+        assert_eq!(rig.reaches(&job, State::Running).await.verified.is_none(), sent);
+        assert_eq!(rig.app.messages().len(), usize::from(!sent));
+    }
+}
