@@ -2,7 +2,7 @@ use probridge_core::limits::WRITTEN_FILE_BYTES;
 use probridge_policy::{AccessError, Kind};
 use probridge_workspace::budget::{Budget, CONTENT_BYTES};
 use probridge_workspace::read::{Page, Window};
-use probridge_workspace::{FileError, content};
+use probridge_workspace::FileError;
 use serde::Serialize;
 
 use crate::{Diff, Git, GitError, position};
@@ -105,7 +105,7 @@ impl Git<'_> {
         }
         let mut git = self.command(["cat-file", "blob", blob]);
         let bytes = self.stream(&mut git, |output| output.rest(WRITTEN_FILE_BYTES))?;
-        if content::holds_private_key(&bytes) {
+        if probridge_policy::holds_private_key(&bytes) {
             return Err(AccessError::PathDenied { path }.into());
         }
         Ok(Page::of_bytes(path, &bytes, Window { cursor, ..Window::default() })?)

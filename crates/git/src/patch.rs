@@ -47,7 +47,7 @@ impl Pager {
             }
             if let Some(start) = &mut held {
                 start.extend(line.iter().chain(b"\n"));
-                if start.len() >= content::SNIFFED_BYTES {
+                if start.len() >= probridge_policy::SNIFFED_BYTES {
                     is_shown = self.release(held.take());
                 }
             } else if is_shown {
@@ -60,7 +60,7 @@ impl Pager {
 
     /// Gives whether the section may be shown.
     fn release(&mut self, held: Option<Vec<u8>>) -> bool {
-        let Some(start) = held.filter(|start| !content::holds_private_key(start)) else {
+        let Some(start) = held.filter(|start| !probridge_policy::holds_private_key(start)) else {
             return false;
         };
         start[..start.len() - 1].split(|&byte| byte == b'\n').for_each(|line| self.add(line));

@@ -2,4 +2,5 @@
 
 pub mod agent;
 pub mod connector;
+mod line;
 mod stdio;

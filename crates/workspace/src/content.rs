@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-pub use probridge_policy::{SNIFFED_BYTES, holds_private_key};
+use probridge_policy::SNIFFED_BYTES;
 use sha2::{Digest, Sha256};
 
 use crate::text::Encoding;

@@ -109,7 +109,7 @@ pub enum FileError {
         "The journal's copy of `{path}` is damaged, so nothing was changed. Restore it from git or a backup."
     )]
     JournalDamaged { path: RelPath },
-    #[error("Cannot open {}: {cause}. Put the folder back, or undo in the others with `--workspace DIR`.", root.display())]
+    #[error("Cannot open {}: {cause}. Put the folder back, and try again.", root.display())]
     WorkspaceUnreachable { root: std::path::PathBuf, cause: io::Error },
     #[error("The journal has format {0}, from a newer ProBridge. Upgrade ProBridge to use it.")]
     JournalTooNew(u32),

@@ -132,6 +132,7 @@ impl<'t> Walk<'t> {
         let (policy, root) = (tree.policy, tree.policy.root());
         let mut glob = OverrideBuilder::new(root);
         if let Some(pattern) = scope.glob {
+            check_length(pattern, "bytes of `glob`")?;
             glob.add(&anchored(pattern)).map_err(FileError::InvalidGlob)?;
         }
         let mut walk = Self {
@@ -269,6 +270,12 @@ impl Iterator for Walk<'_> {
             }
         }
     }
+}
+
+/// Refuses a pattern that would take long to compile, and many times its size in memory.
+pub(crate) fn check_length(pattern: &str, what: &'static str) -> Result<(), FileError> {
+    let limit = 64 * 1024;
+    if pattern.len() <= limit { Ok(()) } else { Err(FileError::TooMany { what, limit }) }
 }
 
 /// Spells a leading `./` as `.gitignore` does.

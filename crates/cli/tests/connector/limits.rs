@@ -38,18 +38,20 @@ fn names(count: usize) -> Vec<String> {
 #[test]
 fn a_request_over_stdio() {
     let mut shop = capped(Shop::new(), 128);
-    let mut ping = |length: usize| {
+    let mut read = |padding: &[u8], times: usize| {
         let input = shop.client.child.stdin.as_mut().unwrap();
-        let (start, spaces) =
-            (br#"{"jsonrpc":"2.0","id":0,"method":"ping","params":{}"#, vec![b' '; MIB]);
-        input.write_all(start).unwrap();
-        input.write_all(&spaces[start.len() + 2..]).unwrap();
-        (1..length / MIB).for_each(|_| input.write_all(&spaces).unwrap());
-        input.write_all(b"}\n").unwrap();
-        shop.client.receive()
+        let start = r#"{"method":"tools/call","params":{"name":"list_workspaces","arguments":{"#;
+        input.write_all(start.as_bytes()).unwrap();
+        (0..times).for_each(|_| input.write_all(padding).unwrap());
+        // The `id` comes last, as the TypeScript SDK puts it.
+        input.write_all(b"\"cursor\":null}},\"jsonrpc\":\"2.0\",\"id\":0}\n").unwrap();
+        let answer = shop.client.receive();
+        let text = answer["result"]["content"][0]["text"].as_str().unwrap();
+        serde_json::from_str::<Value>(text).unwrap()["error"]["code"].take()
     };
-    assert_eq!(ping(4 * REQUEST)["error"]["code"], -32600);
-    assert_eq!(ping(REQUEST)["result"], json!({}));
+    assert_eq!(read(&[b' '; 1024], 4 * REQUEST / 1024), "request_too_large");
+    assert_eq!(read(&b"\"a\":[],".repeat(1000), 2000), "invalid_arguments");
+    assert_eq!(read(&[b' '; 1024], REQUEST / 1024 - 1), Value::Null);
 }
 
 #[test]
@@ -62,6 +64,7 @@ fn a_request_over_http() {
         served.post_body("/mcp", &[], &(" ".repeat(length - body.len()) + &body)).0
     };
     assert_eq!([padded(3 * REQUEST), padded(REQUEST)], [413, 200]);
+    assert_eq!(served.post_body("/mcp", &[], &format!("[{}0]", "0,".repeat(2_000_000))).0, 413);
 }
 
 #[test]
@@ -91,6 +94,43 @@ fn a_huge_file_is_not_loaded() {
     let trash = json!({ "path": "huge" });
     assert!(shop.refused("too_large", "move_to_trash", trash).contains("512 MiB"));
     assert!(shop.call("read_file", json!({ "path": "huge" }))["nextCursor"].is_string());
+}
+
+#[test]
+fn a_search_of_long_lines_and_of_many_matches() {
+    let mut shop = capped(Shop::new(), 96);
+    let line = |bytes: usize| format!("{} needle\n", "x".repeat(bytes));
+    shop.write("a/below", line(8 * MIB - 200 * 1024));
+    shop.write("a/above", line(100 * MIB));
+    shop.write("b/many", "needle\n".repeat(4 * MIB));
+    let long = shop.call("search_text", json!({ "query": "needle", "path": "a" }));
+    assert_eq!(long["matches"][0]["path"], "a/below");
+    assert_eq!(long["skipped"][0]["why"], "stopped at a line of over 8 MiB");
+    let many = shop.call("search_text", json!({ "query": "needle", "path": "b" }));
+    assert_eq!(many["nextCursor"], "201:b/many");
+    shop.refused(
+        "invalid_query",
+        "search_text",
+        json!({ "query": r"(\w{999}){999}", "regex": true }),
+    );
+    shop.call(
+        "search_text",
+        json!({ "query": "x".repeat(64 << 10), "glob": "y".repeat(64 << 10) }),
+    );
+    shop.refused("too_many", "search_text", json!({ "query": "x".repeat(8 * MIB) }));
+    shop.refused("too_many", "list_files", json!({ "glob": "*".repeat(8 * MIB) }));
+}
+
+#[test]
+fn an_image() {
+    let mut shop = capped(Shop::new(), 96);
+    for (bytes, is_shown) in [(5 * MIB, true), (5 * MIB + 1, false), (8 << 30, false)] {
+        shop.write("a.png", b"\x89PNG");
+        let file = std::fs::File::options().write(true).open(shop.root.join("a.png")).unwrap();
+        file.set_len(bytes as u64).unwrap();
+        let page = shop.call("read_file", json!({ "path": "a.png" }));
+        assert_eq!(page["note"].is_null(), is_shown, "{page}");
+    }
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use http_body_util::{BodyExt, Full};
+use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::{Bytes, Incoming};
 use hyper::{Request, Response, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -20,6 +20,7 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
 use super::{Connector, ConnectorError, REQUEST_BYTES};
+use crate::line::{MOST_VALUES, is_too_intricate};
 
 /// The header that must hold the secret. It is not `Authorization`, which a tunnel may overwrite.
 pub const SECRET_HEADER: &str = "X-ProBridge-Secret";
@@ -85,6 +86,12 @@ fn loopback(address: SocketAddr) -> Result<SocketAddr, ConnectorError> {
     if address.ip().is_loopback() { Ok(address) } else { Err(ConnectorError::NotLoopback(address)) }
 }
 
+async fn within_limits(request: Request<Incoming>) -> Option<Request<Full<Bytes>>> {
+    let (head, body) = request.into_parts();
+    let body = Limited::new(body, REQUEST_BYTES).collect().await.ok()?.to_bytes();
+    (!is_too_intricate(&body)).then(|| Request::from_parts(head, Full::new(body)))
+}
+
 impl Connector {
     /// Serves on a loopback listener until `stop` completes, then ends what calls left running.
     pub async fn serve_http(
@@ -116,7 +123,16 @@ impl Connector {
                         format!("Send the connector's secret in {SECRET_HEADER}."),
                     )
                 } else {
-                    return Ok::<_, Infallible>(mcp.handle(request).await);
+                    match within_limits(request).await {
+                        Some(request) => return Ok::<_, Infallible>(mcp.handle(request).await),
+                        None => (
+                            StatusCode::PAYLOAD_TOO_LARGE,
+                            format!(
+                                "Send at most {} MiB, and {MOST_VALUES} JSON values.",
+                                REQUEST_BYTES >> 20
+                            ),
+                        ),
+                    }
                 };
                 let mut refusal = Response::new(Full::new(Bytes::from(text)).boxed());
                 *refusal.status_mut() = status;

@@ -17,7 +17,7 @@ use probridge_policy::{Kind, RelPath};
 use serde::Serialize;
 
 use crate::budget::{Budget, CONTENT_BYTES};
-use crate::walk::{Batch, Filter, Walk};
+use crate::walk::{Batch, Filter, Walk, check_length};
 use crate::{FileError, Scope, Tree};
 use file::{FileSearcher, Terms};
 use index::{Index, Verdict};
@@ -51,6 +51,7 @@ impl Query<'_> {
         if self.text.is_empty() {
             return Err(FileError::EmptyArgument { argument: "query" });
         }
+        check_length(self.text, "bytes of `query`")?;
         RegexMatcherBuilder::new()
             .fixed_strings(!self.regex)
             .case_insensitive(self.ignore_case)

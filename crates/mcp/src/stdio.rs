@@ -4,8 +4,6 @@
 //! where the TypeScript SDK puts it. It also copies a tool's arguments many times while it works
 //! out what kind of message holds them, and escapes a result a byte at a time.
 
-mod line;
-
 use std::io;
 use std::sync::Arc;
 
@@ -20,7 +18,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::Mutex;
 
-use line::{ENVELOPE_BYTES, Excess, Line, MOST_VALUES};
+use crate::line::{ENVELOPE_BYTES, Excess, Line, MOST_VALUES};
 
 /// What a pipe holds.
 const READ_BYTES: usize = 64 * 1024;

@@ -2,21 +2,21 @@
 //!
 //! This only finds where the parts begin and end. Whether they are valid is the parser's to say.
 
-pub(super) const ENVELOPE_BYTES: usize = 1 << 20;
+pub(crate) const ENVELOPE_BYTES: usize = 1 << 20;
 const OUTLINE_BYTES: usize = 4096;
 /// Parsed, a value takes many times the two bytes that it may be written in.
-pub(super) const MOST_VALUES: usize = 100_000;
+pub(crate) const MOST_VALUES: usize = 100_000;
 
 /// The limit that a part has passed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Excess {
+pub(crate) enum Excess {
     Bytes,
     Values,
 }
 
 /// Some of a line's bytes, which are let go once they pass a limit.
 #[derive(Default)]
-pub(super) struct Part {
+pub(crate) struct Part {
     limit: usize,
     bytes: Vec<u8>,
     values: usize,
@@ -52,13 +52,14 @@ enum Place {
 }
 
 #[derive(Default)]
-pub(super) struct Line {
+pub(crate) struct Line {
     /// The object `params.arguments`. Empty when there is none.
     pub arguments: Part,
     /// The line, with `{}` in that object's place.
     pub envelope: Part,
     /// The line with every inner object and array emptied, which still gives its `id`.
     pub outline: Part,
+    values: usize,
     place: Place,
     depth: usize,
     /// Where in the envelope the last string since a bracket opened begins.
@@ -144,6 +145,7 @@ impl Line {
     }
 
     fn keep(&mut self, bytes: &[u8], values: usize) {
+        self.values += values;
         if self.in_arguments {
             return self.arguments.push(bytes, values);
         }
@@ -152,6 +154,13 @@ impl Line {
             self.outline.push(bytes, values);
         }
     }
+}
+
+/// Whether a whole message holds too many values to be parsed.
+pub(crate) fn is_too_intricate(message: &[u8]) -> bool {
+    let mut line = Line::new(0);
+    line.feed(message);
+    line.values > MOST_VALUES
 }
 
 #[cfg(test)]
