@@ -104,7 +104,7 @@ pub fn after_install(
 pub const PIN_COMMAND: &str = "probridge setup --host claude-desktop --workspace DIR";
 
 pub fn after_tunnel_setup(machine: &Machine, config: &Config, report: &mut Report) {
-    if TunnelStatus::is_running(machine) {
+    if TunnelStatus::is_supervised(machine) {
         report.next.push(
             "Stop the tunnel that runs with the old settings: `probridge tunnel stop`.".into(),
         );
@@ -173,7 +173,7 @@ fn builtin_connector(machine: &Machine, config: &Config) -> Vec<String> {
                  Tunnels Read and Use at {KEYS_URL}. Then run `probridge tunnel setup`."
             ),
         ),
-        (!TunnelStatus::is_running(machine), START_TUNNEL.into()),
+        (!TunnelStatus::is_supervised(machine), START_TUNNEL.into()),
         (
             true,
             add_in_chatgpt(&format!("Connection: Tunnel, {connection}, and Authentication: None")),

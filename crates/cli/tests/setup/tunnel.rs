@@ -4,7 +4,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::tunnel_client::{GOOD_KEY, NEVER_READY, request};
-use crate::user::{Running, TUNNEL_ID, User, wait_for};
+use crate::user::{Running, TUNNEL_ID, User, steps, wait_for};
 
 const SETUP: [&str; 4] = ["tunnel", "setup", "--id", TUNNEL_ID];
 
@@ -160,6 +160,28 @@ fn a_client_left_by_a_killed_supervisor_is_ended_by_the_next() {
         is_connected(status) && status["clientPid"].is_u64() && status["clientPid"] != orphan
     });
     assert_eq!(proc_file(&orphan, "cmdline"), "");
+}
+
+#[test]
+fn a_client_left_by_a_killed_supervisor_is_reported_until_it_is_stopped() {
+    let user = User::with_tunnel();
+    let orphan = || {
+        let _killed = user.run_tunnel(&[]);
+        user.tunnel_when(|status| is_connected(status) && status["clientPid"].is_u64())["clientPid"].clone()
+    };
+    let pid = orphan();
+    let status = user.fails(&["tunnel", "status"]);
+    assert_eq!([&status["state"], &status["problem"]["code"]], ["orphaned", "tunnel_orphaned"]);
+    assert!(status["problem"]["message"].as_str().unwrap().contains(&format!("(id {pid})")));
+    assert_eq!(user.ok(&["tunnel", "stop"])["stopped"], true);
+    assert_eq!(proc_file(&pid, "cmdline"), "");
+    assert_eq!(user.fails(&["tunnel", "status"])["state"], "stopped");
+
+    orphan();
+    assert_eq!(steps(&user.ok(&["autostart", "off"])), ["tunnel: stopped"]);
+
+    signal("KILL", &orphan());
+    user.tunnel_when(|status| status["state"] == "stopped");
 }
 
 #[test]

@@ -66,7 +66,7 @@ pub async fn tunnel(machine: &Machine) -> Vec<Check> {
     });
     vec![
         // It may have been named on the command line of the run.
-        if TunnelStatus::is_running(machine) { client.as_warning() } else { client },
+        if TunnelStatus::is_supervised(machine) { client.as_warning() } else { client },
         Check::of("tunnel key", key),
         Check::of("tunnel", connected),
     ]

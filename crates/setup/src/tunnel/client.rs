@@ -23,7 +23,7 @@ const SYSTEM_VARIABLES: &[&str] =
     &["HOME", "TMPDIR", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "SYSTEMROOT", "TEMP", "TMP"];
 
 /// How long the client gets to finish its calls once asked to stop.
-const GRACE: Duration = Duration::from_secs(5);
+pub const GRACE: Duration = Duration::from_secs(5);
 
 /// The connector, as served on loopback.
 pub struct Endpoint {
@@ -77,7 +77,7 @@ impl Launch {
         command.current_dir(files.log.parent().unwrap_or(Path::new(".")));
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         #[cfg(unix)]
-        let tether = tether::Tether::take(files, &mut command).await?;
+        let tether = super::tether::Tether::take(files, &mut command).await?;
         let mut command = CommandWrap::from(command);
         command.wrap(KillOnDrop);
         #[cfg(windows)]
@@ -134,53 +134,5 @@ async fn copy_lines(output: Option<impl AsyncRead + Unpin>, log: Arc<ClientLog>)
     let mut lines = BufReader::new(output).split(b'\n');
     while let Ok(Some(line)) = lines.next_segment().await {
         log.record(&String::from_utf8_lossy(&line));
-    }
-}
-
-/// A client that outlives a killed supervisor would go on taking ChatGPT's calls. On Windows the
-/// job object ends it. Here it holds a lock as its standard input, so while that lock is held the
-/// process id in the file is certainly the client's.
-#[cfg(unix)]
-pub mod tether {
-    use std::fs::File;
-    use std::io::Write;
-    use std::time::Duration;
-
-    use probridge_core::Problem;
-    use rustix::process::{Pid, Signal, kill_process};
-
-    use super::{Files, GRACE, TunnelError};
-    use crate::error::file_problem;
-    use crate::tunnel::files::lock;
-
-    pub struct Tether(File);
-
-    impl Tether {
-        pub async fn take(
-            files: &Files,
-            command: &mut tokio::process::Command,
-        ) -> Result<Self, Problem> {
-            let file = end_left_over_client(files).await?;
-            let shared = file.set_len(0).and_then(|()| file.try_clone());
-            command.stdin(shared.map_err(file_problem("write", &files.lock))?);
-            Ok(Self(file))
-        }
-
-        pub fn name(mut self, pid: Option<u32>) {
-            let _ = self.0.write_all(pid.unwrap_or_default().to_string().as_bytes());
-        }
-    }
-
-    /// Gives the lock, once no client holds it.
-    pub async fn end_left_over_client(files: &Files) -> Result<File, Problem> {
-        let path = files.lock.with_file_name("client.lock");
-        if let Some(file) = lock(&path, Duration::from_millis(500)).await? {
-            return Ok(file);
-        }
-        let pid = std::fs::read_to_string(&path).unwrap_or_default();
-        if let Some(process) = pid.parse().ok().filter(|&id| id > 1).and_then(Pid::from_raw) {
-            let _ = kill_process(process, Signal::KILL);
-        }
-        Ok(lock(&path, GRACE).await?.ok_or(TunnelError::TunnelStuck { pid })?)
     }
 }

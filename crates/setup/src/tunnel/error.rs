@@ -41,6 +41,11 @@ pub enum TunnelError {
     )]
     TunnelNotRunning,
     #[error(
+        "The tunnel's supervisor is gone, but its tunnel-client (id {pid}) still runs, and ChatGPT's calls to it \
+         fail. `probridge tunnel stop` ends it, and `probridge tunnel run` replaces it."
+    )]
+    TunnelOrphaned { pid: String },
+    #[error(
         "The tunnel still runs with the id and key from before the last `tunnel setup`. Run `probridge tunnel stop`, and start it again."
     )]
     TunnelOutdated,

@@ -16,6 +16,8 @@ pub struct Files {
     pub key: PathBuf,
     /// Held by the supervisor.
     pub lock: PathBuf,
+    /// Held by the client, and holding its process id. Windows has none.
+    pub client_lock: PathBuf,
     pub status: PathBuf,
     /// Asks the supervisor to stop, since Windows has no signal for that.
     pub stop_request: PathBuf,
@@ -35,6 +37,7 @@ impl Files {
             settings: file("settings.json"),
             key: file("key"),
             lock: file("supervisor.lock"),
+            client_lock: file("client.lock"),
             status: file("status.json"),
             stop_request: file("stop"),
             log: file("client.log"),
@@ -51,6 +54,16 @@ impl Files {
     /// Tells one `tunnel setup` from the next, even where only the key differs.
     pub fn settings_saved_at(&self) -> Option<jiff::Timestamp> {
         self.settings.metadata().ok()?.modified().ok()?.try_into().ok()
+    }
+
+    /// Whether a client runs with no supervisor.
+    pub fn has_orphan(&self) -> bool {
+        // Asked twice, so that a supervisor that starts or stops meanwhile is not missed.
+        !is_locked(&self.lock) && is_locked(&self.client_lock) && !is_locked(&self.lock)
+    }
+
+    pub fn client_pid(&self) -> String {
+        std::fs::read_to_string(&self.client_lock).unwrap_or_default()
     }
 
     pub fn remove_handed_secrets(&self) -> Result<(), Problem> {

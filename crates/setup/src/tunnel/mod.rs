@@ -9,6 +9,8 @@ mod log;
 mod settings;
 mod status;
 mod supervisor;
+#[cfg(unix)]
+mod tether;
 
 pub use client::Endpoint;
 pub use error::TunnelError;

@@ -37,6 +37,8 @@ pub struct Run {
 pub enum TunnelState {
     /// Nothing is running.
     Stopped,
+    /// The supervisor was killed, and its client runs on with no connector.
+    Orphaned,
     /// What runs was started before the last `tunnel setup`.
     Outdated,
     /// The client is starting, or waiting to be started again.
@@ -70,22 +72,30 @@ impl TunnelStatus {
     pub async fn read(machine: &Machine) -> Result<Self, Problem> {
         let tunnel_id = TunnelSettings::require(machine)?.id;
         let files = Files::of(&machine.state);
-        let is_running = Self::is_running(machine);
-        let run = if is_running { stored::load(&files.status)? } else { None };
+        let is_supervised = Self::is_supervised(machine);
+        let run = if is_supervised { stored::load(&files.status)? } else { None };
         let is_outdated = |run: &Run| run.settings_saved_at != files.settings_saved_at();
-        let (state, error) = match is_running {
+        let (state, error) = match is_supervised {
             true if run.as_ref().is_some_and(is_outdated) => {
                 (TunnelState::Outdated, Some(TunnelError::TunnelOutdated))
             }
             true => probe(&files, run.as_ref()).await,
+            false if files.has_orphan() => {
+                (TunnelState::Orphaned, Some(TunnelError::TunnelOrphaned { pid: files.client_pid() }))
+            }
             false => (TunnelState::Stopped, Some(TunnelError::TunnelNotRunning)),
         };
         Ok(Self { tunnel_id, state, run, log: files.log, problem: error.map(Problem::from) })
     }
 
     /// Whether a supervisor is running.
-    pub fn is_running(machine: &Machine) -> bool {
+    pub(crate) fn is_supervised(machine: &Machine) -> bool {
         is_locked(&Files::of(&machine.state).lock)
+    }
+
+    /// Whether a supervisor is running, or a client that has lost its own.
+    pub(crate) fn is_running(machine: &Machine) -> bool {
+        Self::is_supervised(machine) || Files::of(&machine.state).has_orphan()
     }
 }
 
@@ -111,11 +121,11 @@ pub async fn stop(machine: &Machine) -> Result<bool, Problem> {
     if !files.lock.exists() {
         return Ok(false);
     }
-    let was_running = is_locked(&files.lock);
+    let was_running = TunnelStatus::is_running(machine);
     for _ in 0..30 {
         if let Some(_held) = lock(&files.lock, Duration::from_millis(500)).await? {
             #[cfg(unix)]
-            super::client::tether::end_left_over_client(&files).await?;
+            super::tether::end_left_over_client(&files).await?;
             stored::remove(&files.stop_request)?;
             return files.remove_handed_secrets().map(|()| was_running);
         }
