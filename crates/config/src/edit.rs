@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use probridge_core::Problem;
-use probridge_user_file::{FileError, UserFile, append_table, edit_toml};
+use probridge_user_file::{FileError, UserFile, append_table, edit_toml, set_value};
 use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Item, TableLike, Value};
 
 use crate::{Config, ConfigError, StateDir};
@@ -37,18 +37,13 @@ pub struct Grants {
     pub unconfined: bool,
 }
 
-/// Sets top-level keys.
-pub fn set(state: &StateDir, keys: &[(&str, Value)]) -> Result<(), EditError> {
+/// Sets top-level keys, and removes those that have no value: all of them or none.
+pub fn set(state: &StateDir, keys: &[(&str, Option<Value>)]) -> Result<(), EditError> {
     change(state, |document, _| {
-        keys.iter().for_each(|(key, value)| put(document.as_table_mut(), key, value.clone()))
-    })
-}
-
-/// Removes a top-level key.
-pub fn unset(state: &StateDir, key: &str) -> Result<(), EditError> {
-    change(state, |document, _| {
-        let key = spelling(document.as_table(), key);
-        document.remove(&key);
+        for (key, value) in keys {
+            let key = spelling(document.as_table(), key);
+            set_value(document.as_table_mut(), &key, value.clone());
+        }
     })
 }
 
@@ -59,8 +54,9 @@ pub fn allow(state: &StateDir, folder: &str, grants: Grants) -> Result<(), EditE
         for (key, on) in
             [("read_only", read_only), ("run", run), ("push", push), ("unconfined", unconfined)]
         {
-            if on || table.contains_key(&spelling(table, key)) {
-                put(table, key, on.into());
+            let key = spelling(table, key);
+            if on || table.contains_key(&key) {
+                set_value(table, &key, Some(on.into()));
             }
         }
     };
@@ -153,18 +149,6 @@ fn spelling(table: &dyn TableLike, key: &str) -> String {
         .into()
 }
 
-/// Sets a key, and keeps any comment after its old value.
-fn put(table: &mut dyn TableLike, key: &str, mut value: Value) {
-    let key = spelling(table, key);
-    match table.get_mut(&key).and_then(Item::as_value_mut) {
-        Some(old) => {
-            *value.decor_mut() = old.decor().clone();
-            *old = value;
-        }
-        None => drop(table.insert(&key, value.into())),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -212,7 +196,7 @@ mod tests {
     fn top_level_keys_go_above_the_tables() {
         let after =
             edited("Driver = 'auto' # mine\n\n[[projects]]\npath = '$'\n", |state, folder| {
-                set(state, &[("driver", "manual".into())]).unwrap();
+                set(state, &[("driver", Some("manual".into()))]).unwrap();
                 deny(state, folder).unwrap();
                 deny(state, folder).unwrap();
             });
@@ -227,7 +211,7 @@ mod tests {
         let broken = "deny_root = []\n";
         assert_eq!(edited(broken, |state, folder| assert!(deny(state, folder).is_err())), broken);
         assert_eq!(
-            edited("", |state, _| assert!(set(state, &[("driver", "x".into())]).is_err())),
+            edited("", |state, _| assert!(set(state, &[("driver", Some("x".into()))]).is_err())),
             ""
         );
     }

@@ -10,4 +10,5 @@ mod state_dir;
 pub use config::{Config, DriverChoice, Project, Settings};
 pub use error::ConfigError;
 pub use file::ConfigFile;
+pub use parse::shown_name;
 pub use state_dir::StateDir;

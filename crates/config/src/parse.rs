@@ -133,18 +133,18 @@ fn check(mut keys: Keys) -> Result<Config, String> {
     })
 }
 
+/// A name as ChatGPT shows it, with its spaces tidied. It is one line of 1 to 100 characters.
+pub fn shown_name(text: &str) -> Option<String> {
+    let text = text.trim();
+    let is_name = (1..=100).contains(&text.chars().count()) && !text.contains(char::is_control);
+    // A name copied from a page can hold no-break spaces.
+    is_name.then(|| text.split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
 fn label(key: &str, value: Option<String>) -> Result<Option<String>, String> {
-    match value.as_deref().map(str::trim) {
-        Some(text)
-            if text.is_empty() || text.chars().count() > 100 || text.contains(char::is_control) =>
-        {
-            Err(format!(
-                "`{key}` must be a name as ChatGPT shows it, on one line of 1 to 100 characters."
-            ))
-        }
-        // A name copied from a page can hold no-break spaces.
-        text => Ok(text.map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "))),
-    }
+    let refusal =
+        || format!("`{key}` must be a name as ChatGPT shows it, on one line of 1 to 100 characters.");
+    value.map(|text| shown_name(&text).ok_or_else(refusal)).transpose()
 }
 
 fn span(key: &str, count: Option<f64>, unit_seconds: f64) -> Result<Option<Duration>, String> {

@@ -37,6 +37,10 @@ pub enum SetupError {
         "The connector-only route has no jobs, so `{flag}` does not apply. Leave it out, or choose another route with `probridge setup`."
     )]
     RouteHasNoJobs { flag: &'static str },
+    #[error(
+        "`--connector-name` must be the name that ChatGPT shows, on one line of 1 to 100 characters. Correct it, or leave it out."
+    )]
+    ConnectorNameInvalid,
 }
 
 impl From<SetupError> for Problem {

@@ -1,6 +1,6 @@
 //! `probridge setup` and `probridge tunnel setup`.
 
-use probridge_config::{Config, DriverChoice};
+use probridge_config::{Config, DriverChoice, shown_name};
 use probridge_core::{Connector, Problem, Target, WorkspaceRoot};
 use strum::VariantArray;
 
@@ -89,7 +89,9 @@ fn choose_config(
     let mut config = machine.config()?;
     let target = &mut config.settings.target;
     select_connector(machine, target, choices.route.connector())?;
-    target.connector_name = choices.connector_name.clone().or(target.connector_name.take());
+    if let Some(name) = &choices.connector_name {
+        target.connector_name = Some(shown_name(name).ok_or(SetupError::ConnectorNameInvalid)?);
+    }
     target.read_reply |= choices.read_reply;
     config.driver = choices.driver.unwrap_or(config.driver);
     if !choices.route.has_jobs() {

@@ -44,21 +44,14 @@ pub fn save(machine: &Machine, wanted: &Config, mode: Mode) -> Result<Vec<Step>,
     };
     let present = keys(&machine.config()?);
     let changed: Vec<_> = (keys(wanted).into_iter().filter(|key| !present.contains(key)))
-        .filter_map(|(key, value)| Some((key, crate::hosts::toml_value(&value)?)))
+        .map(|(key, value)| (key, crate::hosts::toml_value(&value)))
         .collect();
-    let mut lines: Vec<_> = changed.iter().map(|(key, value)| format!("{key} = {value}")).collect();
-    // A dry run refuses what a real one would.
-    Config::parse(&lines.join("\n"), &machine.state.config_path()).map_err(problem)?;
     if mode == Mode::Apply && !changed.is_empty() {
         probridge_config::edit::set(&machine.state, &changed)?;
     }
-    if wanted.settings.target.connector_name.is_none()
-        && !present.contains(&("connector_name", json!(null)))
-    {
-        if mode == Mode::Apply {
-            probridge_config::edit::unset(&machine.state, "connector_name")?;
-        }
-        lines.push("connector_name is removed, since it named the old connector".into());
-    }
-    Ok(lines.into_iter().map(|line| Step::new("config", Action::Updated, line)).collect())
+    let lines = changed.iter().map(|(key, value)| match value {
+        Some(value) => format!("{key} = {value}"),
+        None => format!("{key} is removed, since it named the old connector"),
+    });
+    Ok(lines.map(|line| Step::new("config", Action::Updated, line)).collect())
 }

@@ -6,4 +6,4 @@ mod toml;
 
 pub use file::{FileError, UserFile};
 pub use lines::keep_line_ends;
-pub use toml::{append_table, edit_toml};
+pub use toml::{append_table, edit_toml, set_value};

@@ -1,7 +1,7 @@
 //! `toml_edit` prints LF only, regroups dotted keys, and drops the comments of what it removes.
 //! So its output serves only to find which lines changed, and all others are copied.
 
-use toml_edit::{DocumentMut, Item, Table, TomlError};
+use toml_edit::{DocumentMut, Item, Table, TableLike, TomlError, Value};
 
 use crate::lines::splice;
 
@@ -16,6 +16,18 @@ pub fn edit_toml<T>(
     let edited = splice(text, &before, &document.to_string(), comments_among);
     edited.parse::<DocumentMut>()?;
     Ok((edited, outcome))
+}
+
+/// Sets a key and keeps any comment after its old value, or removes it when there is no value.
+pub fn set_value(table: &mut dyn TableLike, key: &str, value: Option<Value>) {
+    match (table.get_mut(key).and_then(Item::as_value_mut), value) {
+        (Some(old), Some(mut new)) => {
+            *new.decor_mut() = old.decor().clone();
+            *old = new;
+        }
+        (None, Some(new)) => drop(table.insert(key, new.into())),
+        (_, None) => drop(table.remove(key)),
+    }
 }
 
 /// An empty table that prints last in `document`, after any comments that close the file.

@@ -98,11 +98,22 @@ fn each_route_sets_its_connector_and_keeps_the_rest_of_the_config() {
 }
 
 #[test]
+fn a_name_with_stray_spaces_is_tidied_once() {
+    let user = User::new();
+    let setup = ["setup", "--yes", "--connector-name", " My\u{a0} app "];
+    user.ok(&setup);
+    assert!(user.read(CONFIG).contains("connector_name = \"My app\"\n"));
+    assert_eq!(steps(&user.ok(&setup)), ["route: unchanged"]);
+}
+
+#[test]
 fn bad_settings_are_refused_before_anything_is_written() {
     let user = User::new();
     let before = user.files();
     for (flags, code) in [
-        (["--connector-name", "two\nlines"], "invalid_config"),
+        (["--connector-name", ""], "connector_name_invalid"),
+        (["--connector-name", " \u{a0}"], "connector_name_invalid"),
+        (["--connector-name", "two\nlines"], "connector_name_invalid"),
         (["--workspace", user.home.to_str().unwrap()], "workspace_too_broad"),
     ] {
         for consent in ["--yes", "--dry-run"] {

@@ -1,4 +1,4 @@
-use probridge_user_file::{append_table, edit_toml};
+use probridge_user_file::{append_table, edit_toml, set_value};
 use serde_json::Value;
 use toml_edit::{DocumentMut, InlineTable, Item, Table};
 
@@ -16,18 +16,7 @@ pub fn edit(text: &str, parents: &[&str], key: &str, value: Option<&Value>) -> O
     let change = |document: &mut DocumentMut| {
         make_tables(document, parents)?;
         let table = item_at(document, parents)?.as_table_like_mut()?;
-        let Some(value) = value else {
-            table.remove(key);
-            return Some(());
-        };
-        let mut new = input(value)?;
-        match table.get_mut(key).and_then(Item::as_value_mut) {
-            Some(old) => {
-                *new.decor_mut() = old.decor().clone();
-                *old = new;
-            }
-            None => drop(table.insert(key, Item::Value(new))),
-        }
+        set_value(table, key, value.and_then(input));
         Some(())
     };
     let (edited, outcome) = edit_toml(text, change).ok()?;
@@ -58,6 +47,7 @@ fn item_at<'a>(document: &'a mut DocumentMut, path: &[&str]) -> Option<&'a mut I
     path.iter().try_fold(document.as_item_mut(), |item, key| item.as_table_like_mut()?.get_mut(key))
 }
 
+/// A null, or a kind of value that set-up never writes, gives nothing.
 pub fn input(value: &Value) -> Option<toml_edit::Value> {
     match value {
         Value::String(text) => Some(text.into()),
