@@ -25,6 +25,9 @@ const UNOFFICIAL: &str = "ProBridge is unofficial. Nothing in OpenAI's terms per
 const TUNNEL_STILL_RUNS: &str = "The tunnel is still running, so ChatGPT still has the built-in \
     connector. `probridge autostart off` stops it.";
 
+const WORKSPACE_UNUSED: &str = "`--workspace` had no effect: it is for Claude Desktop alone, which \
+    this run did not set up. Other hosts use the project that they have open.";
+
 const ACCESSIBILITY_PANE: &str = "System Settings > Privacy & Security > Accessibility";
 
 pub fn after_install(
@@ -36,6 +39,9 @@ pub fn after_install(
 ) {
     let route = choices.route;
     let Report { changes, notes, next, .. } = report;
+    if choices.workspace.is_some() && !hosts.contains(&Host::ClaudeDesktop) {
+        notes.push(WORKSPACE_UNUSED.into());
+    }
     if route.has_jobs() && settings::drives_window(machine, config) {
         notes.push(UNOFFICIAL.into());
         next.push("Install the ChatGPT desktop app (not ChatGPT Classic), and sign in.".into());

@@ -107,6 +107,21 @@ fn a_name_with_stray_spaces_is_tidied_once() {
 }
 
 #[test]
+fn a_workspace_that_no_host_takes_is_pointed_out() {
+    for (flags, is_used) in [
+        (&[][..], false),
+        (&["--host", "codex"], false),
+        (&["--route", "connector-only"], false),
+        (&["--host", "codex,claude-desktop"], true),
+    ] {
+        let user = User::new();
+        let report = user.ok(&[&["setup", "--yes", "--workspace", "."], flags].concat());
+        assert_eq!(report["notes"].to_string().contains("`--workspace` had no effect"), !is_used);
+        assert_eq!(user.files_holding("src/app").len(), usize::from(is_used));
+    }
+}
+
+#[test]
 fn bad_settings_are_refused_before_anything_is_written() {
     let user = User::new();
     let before = user.files();
