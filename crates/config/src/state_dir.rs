@@ -18,9 +18,14 @@ impl StateDir {
             Some(path) if Path::new(&path).is_absolute() => Ok(Self::at(path)),
             Some(path) => Err(ConfigError::RelativeStateFolder { path: path.into() }),
             None => std::env::home_dir()
-                .map(|home| Self(home.join(".chatgpt-pro-subagent")))
+                .map(|home| Self::in_home(&home))
                 .ok_or(ConfigError::NoHome),
         }
+    }
+
+    /// The default state folder of the user with this home. Touches no file.
+    pub fn in_home(home: &Path) -> Self {
+        Self(home.join(".chatgpt-pro-subagent"))
     }
 
     /// The state folder at `path`. Touches no file.

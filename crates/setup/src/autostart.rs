@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use probridge::daemon::Client;
 use probridge_config::StateDir;
-use probridge_core::{Connector, Problem};
+use probridge_core::Problem;
 use strum::VariantArray;
 
 use crate::error::{file_problem, problem};
@@ -21,7 +21,7 @@ pub async fn on(machine: &Machine) -> Result<Report, Problem> {
     if route.has_jobs() {
         report.changes.push(enable(machine, Service::Daemon, Mode::Apply).await);
     }
-    if route.connector() == Connector::Builtin || TunnelSettings::load(machine)?.is_some() {
+    if route.has_tunnel() || TunnelSettings::load(machine)?.is_some() {
         report.changes.push(match check_tunnel_can_run(machine) {
             Ok(()) => enable(machine, Service::Tunnel, Mode::Apply).await,
             Err(problem) => Step::failed(Service::Tunnel, problem),
@@ -34,18 +34,7 @@ pub async fn on(machine: &Machine) -> Result<Report, Problem> {
 pub async fn off(machine: &Machine, mode: Mode) -> Report {
     let mut report = Report::new(mode);
     for &service in Service::VARIANTS {
-        let unit = service.on(machine);
-        let was_running = is_running(machine, service).await;
-        // Ours first, since it lets a send finish; Windows would simply end the process.
-        let stopped = if mode == Mode::Apply { stop(machine, service).await } else { Ok(()) };
-        report.changes.extend(match stopped {
-            Ok(()) => was_running.then(|| Step::new(service, Action::Stopped, "")),
-            Err(problem) => Some(Step::failed(service, problem)),
-        });
-        if unit.is_installed() {
-            let removed = if mode == Mode::Apply { unit.disable() } else { Ok(Action::Removed) };
-            report.changes.push(step(machine, service, removed));
-        }
+        report.changes.extend(disable(machine, service, mode).await);
     }
     report
 }
@@ -87,6 +76,23 @@ pub(crate) async fn enable(machine: &Machine, service: Service, mode: Mode) -> S
         Ok(action)
     };
     step(machine, service, if mode == Mode::Apply { take_over.await } else { unit.plan() })
+}
+
+/// Stops a service however it was started, and removes it from login.
+pub(crate) async fn disable(machine: &Machine, service: Service, mode: Mode) -> Vec<Step> {
+    let unit = service.on(machine);
+    let was_running = is_running(machine, service).await;
+    // Ours first, since it lets a send finish; Windows would simply end the process.
+    let stopped = if mode == Mode::Apply { stop(machine, service).await } else { Ok(()) };
+    let mut steps = Vec::from_iter(match stopped {
+        Ok(()) => was_running.then(|| Step::new(service, Action::Stopped, "")),
+        Err(problem) => Some(Step::failed(service, problem)),
+    });
+    if unit.is_installed() {
+        let removed = if mode == Mode::Apply { unit.disable() } else { Ok(Action::Removed) };
+        steps.push(step(machine, service, removed));
+    }
+    steps
 }
 
 fn step(machine: &Machine, service: Service, outcome: Result<Action, Problem>) -> Step {

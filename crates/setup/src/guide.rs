@@ -5,9 +5,10 @@ use probridge_core::Connector;
 use strum::VariantArray;
 
 use crate::hosts::{Entry, Host};
+use crate::service::Service;
 use crate::tunnel::{CLIENT_SOURCES, CONNECTORS_URL, KEYS_URL, TUNNELS_URL};
 use crate::tunnel::{TunnelSettings, TunnelStatus};
-use crate::{Action, Choices, Machine, Report, Route, System, settings};
+use crate::{Action, Choices, Machine, Report, Route, Step, System, settings};
 
 pub const NO_NATIVE_DRIVER: &str = "ProBridge cannot drive the ChatGPT app on this system, so the \
     manual driver is selected: `probridge next` gives you each message to paste.";
@@ -27,6 +28,8 @@ const TUNNEL_STILL_RUNS: &str = "The tunnel is still running, so ChatGPT still h
 
 const WORKSPACE_UNUSED: &str = "`--workspace` had no effect: it is for Claude Desktop alone, which \
     this run did not set up. Other hosts use the project that they have open.";
+
+const RESTART_HOSTS: &str = "Restart any host that is open, since it still has the server loaded.";
 
 const ACCESSIBILITY_PANE: &str = "System Settings > Privacy & Security > Accessibility";
 
@@ -62,7 +65,9 @@ pub fn after_install(
         }
         Connector::None => {}
     }
-    if route.connector() != Connector::Builtin && TunnelStatus::is_running(machine) {
+    // In a dry run, a tunnel that would be stopped is still there.
+    let is_stopped = |step: &Step| step.what == Service::Tunnel.to_string() && step.action == Action::Stopped;
+    if !route.has_tunnel() && TunnelStatus::is_running(machine) && !changes.iter().any(is_stopped) {
         notes.push(TUNNEL_STILL_RUNS.into());
     }
     if route.has_jobs() {
@@ -103,6 +108,8 @@ pub fn after_install(
                 "Claude Desktop has no project of its own. Give it one: `{PIN_COMMAND}`."
             ));
         }
+    } else if changes.iter().any(|step| step.action == Action::Removed && step.what.parse::<Host>().is_ok()) {
+        next.push(RESTART_HOSTS.into());
     }
     next.push(last_check(route));
 }
@@ -145,7 +152,7 @@ pub fn after_uninstall(machine: &Machine, tunnel: Option<&TunnelSettings>, repor
     if machine.system == System::MacOs {
         next.push(format!("Remove probridge from {ACCESSIBILITY_PANE}."));
     }
-    next.push("Restart any host that is open, since it still has the server loaded.".into());
+    next.push(RESTART_HOSTS.into());
     let program = machine.program.display();
     next.push(format!("Remove the program: `cargo uninstall probridge-cli`, or delete {program}."));
 }

@@ -8,6 +8,7 @@ use crate::hosts::{Change, Host};
 use crate::service::Service;
 use crate::tunnel::{TunnelKey, TunnelSettings};
 use crate::{Action, Machine, Mode, Record, Report, Route, SetupError, Step, System};
+use crate::uninstall::unregister;
 use crate::{autostart, guide, settings};
 
 /// What the person has chosen. Whatever is left out stays as it is.
@@ -27,19 +28,35 @@ pub struct Choices {
     pub workspace: Option<WorkspaceRoot>,
 }
 
-/// Brings the config, the hosts and, on macOS, the daemon's service into line with `choices`.
+/// Brings the config, the hosts and the services into line with `choices`.
 pub async fn install(machine: &Machine, choices: &Choices, mode: Mode) -> Result<Report, Problem> {
     let route = choices.route;
     if !route.has_jobs() && !choices.hosts.is_empty() {
         return Err(SetupError::RouteHasNoJobs { flag: "--host" }.into());
     }
     let mut record = Record::load(&machine.state)?;
+    // The config and the record differ after `tunnel setup`, or an edit by hand.
+    let old_routes = [Some(Route::current(machine)?), record.route];
+    let had = |part: fn(Route) -> bool| old_routes.into_iter().flatten().any(part);
     let mut report = Report::new(mode);
     let config = choose_config(machine, choices, &mut report.notes)?;
     report.changes = settings::save(machine, &config, mode)?;
     let action = if record.route == Some(route) { Action::Unchanged } else { Action::Updated };
     report.changes.insert(0, Step::new("route", action, route));
+
     record.route = Some(route);
+    if !route.has_jobs() {
+        record.hosts = unregister(machine, record.hosts, mode, &mut report);
+        if had(Route::has_jobs) || Service::Daemon.on(machine).is_installed() {
+            report.changes.extend(autostart::disable(machine, Service::Daemon, mode).await);
+        }
+    } else if !route.has_tunnel() && had(Route::has_tunnel) {
+        report.changes.extend(autostart::disable(machine, Service::Tunnel, mode).await);
+        if report.has_failed() {
+            // The change of route is not over, so the next run tries again.
+            record.route = Some(Route::Builtin);
+        }
+    }
     if mode == Mode::Apply {
         record.save(&machine.state)?;
     }

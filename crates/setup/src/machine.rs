@@ -117,12 +117,7 @@ impl Machine {
 
     /// The state folder, where a process with a bare environment would not find it by itself.
     pub(crate) fn custom_state(&self) -> Option<&Path> {
-        let path = self.state.path();
-        (path != self.default_state()).then_some(path)
-    }
-
-    pub(crate) fn default_state(&self) -> PathBuf {
-        self.home.join(".chatgpt-pro-subagent")
+        (self.state != StateDir::in_home(&self.home)).then(|| self.state.path())
     }
 }
 

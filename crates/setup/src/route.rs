@@ -56,6 +56,11 @@ impl Route {
         self != Self::ConnectorOnly
     }
 
+    /// Whether ChatGPT comes in through the tunnel.
+    pub(crate) fn has_tunnel(self) -> bool {
+        self.connector() == Connector::Builtin
+    }
+
     /// One line for someone who is choosing.
     pub fn summary(self) -> &'static str {
         match self {

@@ -12,26 +12,7 @@ pub async fn uninstall(machine: &Machine, mode: Mode) -> Result<Report, Problem>
     // A damaged record must not stand in the way: the usual places are searched in any case.
     let record = Record::load(&machine.state).unwrap_or_default();
     let mut report = Report::new(mode);
-    let mut left = Record::default();
-    let serves_another_state = |place: &Registration| {
-        let entry = Entry::in_file(place.host, &place.path).ok().flatten();
-        entry.is_some_and(|entry| {
-            entry.state().unwrap_or_else(|| machine.default_state()) != machine.state.path()
-        })
-    };
-    for registration in
-        places(machine, &record).into_iter().filter(|place| !serves_another_state(place))
-    {
-        match Change::unregister(&registration).and_then(|change| change.step(mode)) {
-            Ok(step) if step.action == Action::Unchanged => {}
-            Ok(step) => report.changes.push(step),
-            Err(_) if !may_name_us(&registration) => {}
-            Err(problem) => {
-                report.changes.push(Step::failed(registration.host, problem));
-                left.hosts.push(registration);
-            }
-        }
-    }
+    let left = unregister(machine, places(machine, &record), mode, &mut report);
     report.changes.extend(autostart::off(machine, mode).await.changes);
 
     let tunnel = TunnelSettings::load(machine);
@@ -47,11 +28,39 @@ pub async fn uninstall(machine: &Machine, mode: Mode) -> Result<Report, Problem>
         Err(problem) => Some(Step::failed("tunnel key", problem)),
     });
     if mode == Mode::Apply {
-        record.hosts.iter().rev().for_each(Registration::remove_made_folders);
-        left.save(&machine.state)?;
+        Record { route: None, hosts: left }.save(&machine.state)?;
     }
     guide::after_uninstall(machine, tunnel.ok().flatten().as_ref(), &mut report);
     Ok(report)
+}
+
+/// Takes this state folder's entries out of these configs, and gives those where that failed.
+pub(crate) fn unregister(
+    machine: &Machine,
+    places: Vec<Registration>,
+    mode: Mode,
+    report: &mut Report,
+) -> Vec<Registration> {
+    let is_ours = |place: &&Registration| {
+        let entry = Entry::in_file(place.host, &place.path).ok().flatten();
+        entry.is_none_or(|entry| entry.serves(machine))
+    };
+    let mut left = Vec::new();
+    for place in places.iter().filter(is_ours) {
+        match Change::unregister(place).and_then(|change| change.step(mode)) {
+            Ok(step) if step.action == Action::Unchanged => {}
+            Ok(step) => report.changes.push(step),
+            Err(_) if !may_name_us(place) => {}
+            Err(problem) => {
+                report.changes.push(Step::failed(place.host, problem));
+                left.push(place.clone());
+            }
+        }
+    }
+    if mode == Mode::Apply {
+        places.iter().rev().for_each(Registration::remove_made_folders);
+    }
+    left
 }
 
 /// The recorded configs, then each other one that a host would read.

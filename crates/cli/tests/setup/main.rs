@@ -6,6 +6,7 @@
 
 mod doctor;
 mod install;
+mod routes;
 mod terminal;
 mod tunnel;
 mod tunnel_client;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use probridge_config::Config;
-use probridge_core::{Connector, Problem, RootRules};
+use probridge_core::{Problem, RootRules};
 use probridge_policy::{AccessError, Gate};
 
 use super::{Check, Finding};
@@ -14,7 +14,7 @@ use crate::{Machine, Route};
 pub fn workspace(machine: &Machine, route: Route, folder: &Path) -> Result<String, Problem> {
     let rules = RootRules::with_home(Some(&machine.home), machine.state.path());
     let root = rules.check(folder).map_err(problem)?;
-    if route.connector() == Connector::Builtin {
+    if route.has_tunnel() {
         Gate::new(machine.state.clone()).resolve(root.as_str()).map_err(|error| match error {
             // The connector's own wording is for ChatGPT.
             AccessError::WorkspaceNotAllowed { .. } => {

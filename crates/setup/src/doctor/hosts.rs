@@ -48,7 +48,6 @@ fn check(machine: &Machine, host: Host, entry: &Entry) -> Result<String, Problem
     let path = entry.path();
     let wait = entry.option("--max-wait").map_or(Ok(DEFAULT_WAIT_SECONDS), str::parse);
     let limit = entry.call_limit_seconds().unwrap_or(f64::INFINITY);
-    let state = entry.state().unwrap_or_else(|| machine.default_state());
     let command = entry.command();
     // A bare name is as a person might write it, and is looked up as the host would.
     let program = command.first().map(|word| machine.find(word).unwrap_or_else(|| word.into()));
@@ -59,7 +58,7 @@ fn check(machine: &Machine, host: Host, entry: &Entry) -> Result<String, Problem
         || !command.contains(&"mcp")
     {
         return Err(stale(host, path, "does not run `mcp` of this binary"));
-    } else if state != machine.state.path() {
+    } else if !entry.serves(machine) {
         return Err(stale(host, path, "uses another state folder"));
     } else if !wait.is_ok_and(|wait| wait < limit) {
         return Err(stale(host, path, "has a `--max-wait` that the host's timeout cuts short"));

@@ -101,6 +101,11 @@ impl Entry {
         self.value[self.host.environment_key()][StateDir::VARIABLE].as_str().map(PathBuf::from)
     }
 
+    /// Whether the server would use this machine's state folder.
+    pub(crate) fn serves(&self, machine: &Machine) -> bool {
+        self.state().map_or_else(|| StateDir::in_home(&machine.home), StateDir::at) == machine.state
+    }
+
     /// How many seconds the host gives a call, where that is known.
     pub fn call_limit_seconds(&self) -> Option<f64> {
         let limit = self.host.call_limit()?;
