@@ -113,10 +113,11 @@ impl Entry {
         Some(set.unwrap_or(limit.default_seconds as f64))
     }
 
-    /// The entry's wait, if it also sets a timeout that allows it.
+    /// The entry's wait, if it also sets a timeout that allows it, or the host has none to set.
     fn own_wait(&self) -> Option<u64> {
         let wait: u64 = self.option("--max-wait")?.parse().ok()?;
-        let sets_timeout = self.value[self.host.call_limit()?.key].is_number();
+        let Some(limit) = self.host.call_limit() else { return Some(wait) };
+        let sets_timeout = self.value[limit.key].is_number();
         (sets_timeout && (wait as f64) < self.call_limit_seconds()?).then_some(wait)
     }
 
@@ -146,10 +147,10 @@ pub(super) fn wanted_fields(
         _ => pinned,
     };
     let own_wait = existing.and_then(Entry::own_wait);
-    let max_wait = own_wait.unwrap_or(MAX_WAIT_SECONDS).to_string();
+    let max_wait = own_wait.or(host.call_limit().map(|_| MAX_WAIT_SECONDS)).map(|wait| wait.to_string());
     let mut command = vec![literal(&machine.program)?, "mcp"];
     command.extend(workspace.into_iter().flat_map(|folder| ["--workspace", folder]));
-    command.extend(host.call_limit().into_iter().flat_map(|_| ["--max-wait", &max_wait]));
+    command.extend(max_wait.iter().flat_map(|wait| ["--max-wait", wait]));
 
     let mut fields = Vec::new();
     let mut set = |key, value| fields.push((vec![key], Some(value)));

@@ -218,6 +218,16 @@ fn an_old_entry_is_brought_up_to_date_and_keeps_the_user_s_own_keys() {
 }
 
 #[test]
+fn the_user_s_wait_stays_on_a_host_with_no_timeout_to_set() {
+    let scratch = Scratch::new(System::Linux);
+    let old = r#"{"servers": {"probridge": {"command": "/old", "args": ["mcp", "--max-wait=600"]}}}"#;
+    scratch.write(scratch.config(Host::Vscode), old);
+    scratch.register(Host::Vscode);
+    let entry = Entry::find(Host::Vscode, &scratch.machine).unwrap().unwrap();
+    assert_eq!(entry.command(), ["/opt/bin/probridge", "mcp", "--max-wait", "600"]);
+}
+
+#[test]
 fn a_config_that_cannot_be_edited_safely_is_refused_with_the_reason() {
     for (host, text, code, detail) in [
         (Host::Codex, "a = 1\r\n\r\nb = \n", "host_config_invalid", "line 3"),
