@@ -178,6 +178,10 @@ mod tests {
                 "[[Projects]]\npath = '$/'\nPush = true # why\nexpose = ['.env']\n",
                 "[[Projects]]\npath = '$/'\nPush = false # why\nexpose = ['.env']\nrun = true\n",
             ),
+            (
+                "[[projects]]\nchecks.a = ['a']\npush = true\nchecks.b = ['b']\npath = '$'\n",
+                "[[projects]]\nchecks.a = ['a']\npush = false\nchecks.b = ['b']\npath = '$'\nrun = true\n",
+            ),
             ("projects = []\n", "projects = [{ path = \"$\", run = true }]\n"),
         ] {
             assert_eq!(edited(before, run), after);

@@ -3,7 +3,7 @@
 
 use toml_edit::{DocumentMut, Item, Table, TableLike, TomlError, Value};
 
-use crate::lines::splice;
+use crate::lines::{keep_line_ends, splice};
 
 /// Applies `edit` to TOML text. Other lines keep their bytes, and whole-line comments all survive.
 pub fn edit_toml<T>(
@@ -13,7 +13,12 @@ pub fn edit_toml<T>(
     let mut document: DocumentMut = text.parse()?;
     let before = document.to_string();
     let outcome = edit(&mut document);
-    let edited = splice(text, &before, &document.to_string(), comments_among);
+    let after = document.to_string();
+    let spliced = splice(text, &before, &after, comments_among);
+    // Lines say nothing of syntax. Where copying them would change the meaning, the reprint is used.
+    // The data is compared as text, in which `nan` equals itself.
+    let data = |text: &str| text.parse::<toml::Table>().ok().map(|table| table.to_string());
+    let edited = if data(&spliced) == data(&after) { spliced } else { keep_line_ends(text, &after) };
     edited.parse::<DocumentMut>()?;
     Ok((edited, outcome))
 }
@@ -98,6 +103,14 @@ mod tests {
             assert_eq!(add(text), format!("{text}{added}"));
             assert_eq!(remove(&add(text)), text);
         }
+    }
+
+    #[test]
+    fn a_key_between_dotted_keys_is_the_one_that_changes() {
+        let text = "x.a = 1\nb = 2 # mine\nx.c = 3\n";
+        let set = |value| edit_toml(text, |document| set_value(document.as_table_mut(), "b", value)).unwrap().0;
+        assert_eq!(set(Some(9.into())), "x.a = 1\nb = 9 # mine\nx.c = 3\n");
+        assert_eq!(set(None), "x.a = 1\nx.c = 3\n");
     }
 
     #[test]
