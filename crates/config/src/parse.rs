@@ -45,9 +45,18 @@ impl Config {
     pub fn parse(text: &str, path: &Path) -> Result<Self, ConfigError> {
         read_keys(text).and_then(check).map_err(|detail| ConfigError::InvalidConfig {
             path: path.into(),
-            detail: printable(detail.trim_end()),
+            detail: shortened(&detail),
         })
     }
+}
+
+/// A parser's error quotes the line and the value, however long they are.
+fn shortened(detail: &str) -> String {
+    let cut = |line: &str| match line.char_indices().nth(500) {
+        Some((at, _)) => format!("{}…", &line[..at]),
+        None => line.into(),
+    };
+    printable(&detail.trim_end().lines().take(10).map(cut).collect::<Vec<_>>().join("\n"))
 }
 
 fn read_keys(text: &str) -> Result<Keys, String> {
@@ -69,16 +78,18 @@ fn read_keys(text: &str) -> Result<Keys, String> {
 /// Lower-cases our own keys and fixed words, and leaves the names that users choose.
 fn fold_case(table: &mut DeTable<'_>) -> Result<(), String> {
     for (key, mut value) in std::mem::take(table) {
-        let name = key.get_ref().to_lowercase();
+        let name = key.get_ref().to_ascii_lowercase();
         match value.get_mut() {
             DeValue::String(word) if CHOICES.contains(&name.as_str()) => {
                 *word = word.trim().to_lowercase().into();
             }
             DeValue::Array(projects) if name == "projects" => {
                 for project in projects.iter_mut() {
-                    if let DeValue::Table(project) = project.get_mut() {
-                        fold_case(project)?;
-                    }
+                    // serde would take an array for the keys in their order.
+                    let DeValue::Table(project) = project.get_mut() else {
+                        return Err("each of `projects` must be a table with a `path`.".into());
+                    };
+                    fold_case(project)?;
                 }
             }
             _ => {}

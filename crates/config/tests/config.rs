@@ -60,6 +60,7 @@ fn a_broken_file_is_an_error_that_names_the_cause() {
         ("connector_name = \"a\\nb\"", "`connector_name`"),
         ("deny_roots = [\"secrets\"]", "absolute"),
         ("[[projects]]\npath = \"~/a\"\nreadonly = true", "readonly"),
+        ("projects = [[\"~/a\", false, true]]", "must be a table"),
         ("model = \"a\"\nMODEL = \"b\"", "twice"),
     ];
     for (text, cause) in cases {

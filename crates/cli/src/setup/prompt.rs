@@ -66,8 +66,8 @@ pub fn tunnel_key() -> Result<String, PromptError> {
         return Ok(Password::new().with_prompt("The tunnel's key (hidden)").interact()?);
     }
     let mut bytes = Vec::new();
-    // Twice the longest key, since PowerShell may send UTF-16.
-    let mut input = io::stdin().take(2 * TunnelKey::MAX_BYTES as u64 + 2);
+    // Enough to pass the limit in UTF-16 with a byte-order mark, which PowerShell may send.
+    let mut input = io::stdin().take(2 * (TunnelKey::MAX_BYTES as u64 + 2));
     input.read_to_end(&mut bytes).map_err(PromptError::AnswerUnreadable)?;
     Ok(probridge_core::text::decode(&bytes).into())
 }

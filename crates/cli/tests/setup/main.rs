@@ -6,6 +6,7 @@
 
 mod doctor;
 mod install;
+mod limits;
 mod routes;
 mod terminal;
 mod tunnel;

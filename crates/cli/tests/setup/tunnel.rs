@@ -43,13 +43,11 @@ fn the_key_is_stored_privately_however_it_was_piped() {
 fn a_bad_id_or_key_changes_nothing_and_is_not_repeated() {
     let user = User::with_tunnel();
     let before = user.files();
-    let endless = "k".repeat(1 << 20);
     for (id, key, code) in [
         (GOOD_KEY, GOOD_KEY, "tunnel_id_invalid"),
         ("tunnel_abc", GOOD_KEY, "tunnel_id_invalid"),
         (TUNNEL_ID, "", "tunnel_key_invalid"),
         (TUNNEL_ID, &format!("KEY={GOOD_KEY}"), "tunnel_key_invalid"),
-        (TUNNEL_ID, &endless, "tunnel_key_invalid"),
     ] {
         let said = format!("{:?}", user.pipe(&["tunnel", "setup", "--id", id], key.as_bytes()));
         assert!(said.contains(code) && !said.contains(GOOD_KEY), "{said}");

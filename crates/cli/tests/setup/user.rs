@@ -41,13 +41,7 @@ impl User {
         std::fs::create_dir(user.home.join("bin")).unwrap();
         let stand_ins = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/stand-ins");
         user.install(&stand_ins.join("systemctl"));
-        let path = std::env::var_os("PATH").unwrap();
-        user.install(
-            &std::env::split_paths(&path)
-                .map(|dir| dir.join("git"))
-                .find(|git| git.exists())
-                .unwrap(),
-        );
+        user.install(&on_path("git"));
         user
     }
 
@@ -80,7 +74,11 @@ impl User {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_probridge"));
+        self.command_of(env!("CARGO_BIN_EXE_probridge"), args)
+    }
+
+    pub fn command_of(&self, program: impl AsRef<Path>, args: &[&str]) -> Command {
+        let mut command = Command::new(program.as_ref());
         command.args(args).current_dir(&self.project).stdin(Stdio::null());
         command.env_clear().env("HOME", &self.home).env("PATH", self.home.join("bin"));
         command
@@ -162,6 +160,12 @@ impl Drop for User {
     fn drop(&mut self) {
         let _ = self.command(&["autostart", "off"]).output();
     }
+}
+
+/// A program on the developer's own PATH.
+pub fn on_path(name: &str) -> PathBuf {
+    let path = std::env::var_os("PATH").unwrap();
+    std::env::split_paths(&path).map(|dir| dir.join(name)).find(|file| file.exists()).unwrap()
 }
 
 pub struct Running(pub Child);

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use probridge_core::Problem;
 use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
-use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
@@ -24,6 +24,9 @@ const SYSTEM_VARIABLES: &[&str] =
 
 /// How long the client gets to finish its calls once asked to stop.
 pub const GRACE: Duration = Duration::from_secs(5);
+
+/// The longest line of its output that is logged.
+const MAX_LINE_BYTES: u64 = 64 << 10;
 
 /// The connector, as served on loopback.
 pub struct Endpoint {
@@ -131,8 +134,18 @@ impl Client {
 
 async fn copy_lines(output: Option<impl AsyncRead + Unpin>, log: Arc<ClientLog>) {
     let Some(output) = output else { return };
-    let mut lines = BufReader::new(output).split(b'\n');
-    while let Ok(Some(line)) = lines.next_segment().await {
-        log.record(&String::from_utf8_lossy(&line));
+    let mut output = BufReader::new(output);
+    let mut line = Vec::new();
+    let mut is_skipping = false;
+    while let Ok(1..) = (&mut output).take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut line).await {
+        let is_cut = line.len() as u64 > MAX_LINE_BYTES && !line.ends_with(b"\n");
+        match (is_skipping, is_cut) {
+            (false, false) => log.record(&String::from_utf8_lossy(&line)),
+            // No part of it is kept, since a cut through a secret would get past the redaction.
+            (false, true) => log.record("[a line of more than 64 KiB is left out]"),
+            (true, _) => {}
+        }
+        is_skipping = is_cut;
+        line.clear();
     }
 }

@@ -18,10 +18,11 @@ impl TunnelKey {
     /// Takes a key as pasted or piped, with or without line ends.
     pub fn parse(text: &str) -> Result<Self, TunnelError> {
         let key = text.trim();
-        let reason = if key.is_empty() {
+        // The whole text counts, since a reader that stopped at the limit may have cut the key.
+        let reason = if text.len() > Self::MAX_BYTES {
+            "it is longer than 1 KiB"
+        } else if key.is_empty() {
             "it is empty"
-        } else if key.len() >= Self::MAX_BYTES {
-            "it is too long"
         } else if !key.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_') {
             "a key has only letters, digits, `-` and `_`"
         } else if key.starts_with("tunnel_") {
@@ -122,7 +123,7 @@ mod tests {
 
     #[test]
     fn a_refusal_does_not_repeat_the_text() {
-        let long = "k".repeat(TunnelKey::MAX_BYTES);
+        let long = "k".repeat(TunnelKey::MAX_BYTES + 1);
         for text in ["two words", "sk-one\nsk-two", "sk-admin-abc", "tunnel_0123", &long] {
             let message = TunnelKey::parse(text).err().unwrap().to_string();
             assert!(!message.contains(text), "{message}");
