@@ -25,7 +25,7 @@ impl System {
     };
 
     /// Whether `driver = "auto"` can drive the ChatGPT app here.
-    pub fn has_native_driver(self) -> bool {
+    pub(crate) fn has_native_driver(self) -> bool {
         self == Self::MacOs
     }
 }
@@ -72,13 +72,13 @@ impl Machine {
     }
 
     /// Whether `path` leads to the `probridge` binary.
-    pub fn is_program(&self, path: &Path) -> bool {
+    pub(crate) fn is_program(&self, path: &Path) -> bool {
         let [theirs, ours] = [path, &self.program].map(|path| dunce::canonicalize(path).ok());
         path.is_absolute() && theirs.is_some() && theirs == ours
     }
 
     /// A program in one of PATH's absolute folders.
-    pub fn find(&self, name: &str) -> Option<PathBuf> {
+    pub(crate) fn find(&self, name: &str) -> Option<PathBuf> {
         let folders = std::env::split_paths(self.variable("PATH")?).filter(|dir| dir.is_absolute());
         which::which_in_global(name, std::env::join_paths(folders).ok()).ok()?.next()
     }

@@ -43,7 +43,7 @@ impl Route {
     }
 
     /// The `connector` that this route needs.
-    pub fn connector(self) -> Connector {
+    pub(crate) fn connector(self) -> Connector {
         match self {
             Self::External => Connector::External,
             Self::Builtin | Self::ConnectorOnly => Connector::Builtin,

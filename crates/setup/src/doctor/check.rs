@@ -32,7 +32,7 @@ pub struct Check {
 
 impl Check {
     /// A check that found what `outcome` says.
-    pub fn of(name: impl ToString, outcome: Result<String, Problem>) -> Self {
+    pub(crate) fn of(name: impl ToString, outcome: Result<String, Problem>) -> Self {
         let (verdict, code, message) = match outcome {
             Ok(found) => (Verdict::Ok, None, found),
             Err(Problem { code, message }) => (Verdict::Failed, Some(code), message),

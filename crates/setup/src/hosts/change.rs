@@ -30,7 +30,7 @@ pub struct Registration {
 impl Registration {
     /// Removes the folders that were made for the config, where they are empty. Left there, they
     /// would pass for a sign that the host is installed.
-    pub fn remove_made_folders(&self) {
+    pub(crate) fn remove_made_folders(&self) {
         let was_made =
             |folder: &&Path| self.made_folder.as_ref().is_some_and(|top| folder.starts_with(top));
         let _ =
@@ -99,7 +99,7 @@ impl Change {
     }
 
     /// The file that this changes.
-    pub fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         self.config.file.path()
     }
 

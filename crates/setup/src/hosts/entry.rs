@@ -69,12 +69,12 @@ impl Entry {
     }
 
     /// The entry in one particular file.
-    pub fn in_file(host: Host, path: &Path) -> Result<Option<Self>, Problem> {
+    pub(crate) fn in_file(host: Host, path: &Path) -> Result<Option<Self>, Problem> {
         HostConfig::read(host, path).map(|config| config.entry())
     }
 
     /// The file that holds it.
-    pub fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         &self.path
     }
 
@@ -107,7 +107,7 @@ impl Entry {
     }
 
     /// How many seconds the host gives a call, where that is known.
-    pub fn call_limit_seconds(&self) -> Option<f64> {
+    pub(crate) fn call_limit_seconds(&self) -> Option<f64> {
         let limit = self.host.call_limit()?;
         let set = self.value[limit.key].as_f64().map(|units| units / limit.units_per_second as f64);
         Some(set.unwrap_or(limit.default_seconds as f64))
@@ -122,7 +122,7 @@ impl Entry {
     }
 
     /// Whether the user has switched the server off.
-    pub fn is_disabled(&self) -> bool {
+    pub(crate) fn is_disabled(&self) -> bool {
         self.value["enabled"] == false || self.value["disabled"] == true
     }
 }

@@ -14,8 +14,6 @@ use crate::{Machine, System};
     Debug,
     PartialEq,
     Eq,
-    PartialOrd,
-    Ord,
     Serialize,
     Deserialize,
     strum::Display,

@@ -13,4 +13,4 @@ pub use host::Host;
 pub(crate) use toml::input as toml_value;
 
 /// The name that the server is registered under.
-pub const SERVER_NAME: &str = "probridge";
+pub(crate) const SERVER_NAME: &str = "probridge";

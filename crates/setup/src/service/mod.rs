@@ -9,7 +9,6 @@ use std::path::PathBuf;
 
 use probridge_config::StateDir;
 use probridge_core::Problem;
-use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use crate::error::problem;
@@ -23,13 +22,11 @@ use crate::{Action, Machine, SetupError, System, stored, tunnel};
     Debug,
     PartialEq,
     Eq,
-    Serialize,
     strum::Display,
     strum::EnumString,
     strum::VariantArray,
     strum::IntoStaticStr,
 )]
-#[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Service {
     /// `probridge daemon run`
@@ -124,7 +121,7 @@ impl Unit<'_> {
     }
 
     /// Where the service's own output goes, on systems with no journal.
-    pub fn log_path(&self) -> PathBuf {
+    pub(crate) fn log_path(&self) -> PathBuf {
         self.machine.state.path().join(format!("{}-service.log", self.service))
     }
 

@@ -13,7 +13,7 @@ impl TunnelKey {
     pub const MAX_BYTES: usize = 1024;
 
     /// Where this system keeps the key, for people.
-    pub const STORE: &str = store::NAME;
+    pub(crate) const STORE: &str = store::NAME;
 
     /// Takes a key as pasted or piped, with or without line ends.
     pub fn parse(text: &str) -> Result<Self, TunnelError> {

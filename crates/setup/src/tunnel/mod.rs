@@ -20,13 +20,13 @@ pub use status::{TunnelState, TunnelStatus, stop};
 pub use supervisor::{Event, Supervisor};
 
 /// Where a tunnel is created and deleted.
-pub const TUNNELS_URL: &str = "https://platform.openai.com/settings/organization/tunnels";
+pub(crate) const TUNNELS_URL: &str = "https://platform.openai.com/settings/organization/tunnels";
 /// Where its key is created and revoked.
-pub const KEYS_URL: &str = "https://platform.openai.com/settings/organization/api-keys";
+pub(crate) const KEYS_URL: &str = "https://platform.openai.com/settings/organization/api-keys";
 /// Where ChatGPT's connectors are listed.
-pub const CONNECTORS_URL: &str = "https://chatgpt.com/#settings/Connectors";
+pub(crate) const CONNECTORS_URL: &str = "https://chatgpt.com/#settings/Connectors";
 /// How to get the client.
-pub const CLIENT_SOURCES: &str = "`brew install openai/tools/tunnel-client`, or download it from https://github.com/openai/tunnel-client/releases";
+pub(crate) const CLIENT_SOURCES: &str = "`brew install openai/tools/tunnel-client`, or download it from https://github.com/openai/tunnel-client/releases";
 
 /// Where the key is, on a system with no credential store.
 #[cfg(unix)]
