@@ -15,7 +15,8 @@ pub fn splice(original: &str, before: &str, after: &str, rescue: fn(&[&str]) -> 
     let line_end = if is_crlf { "\r\n" } else { "\n" };
     let is_open_ended = !original.is_empty() && !original.ends_with('\n');
     let closed = if is_open_ended { format!("{original}{line_end}") } else { original.into() };
-    let [written, before, after] = [original, before, after].map(|text| text.lines().collect::<Vec<_>>());
+    let [written, before, after] =
+        [original, before, after].map(|text| text.lines().collect::<Vec<_>>());
     let places = places(&written, &before);
     let mut old: Vec<&str> = closed.split_inclusive('\n').collect();
     old.resize(old.len().max(before.len()), "");
@@ -40,7 +41,9 @@ pub fn splice(original: &str, before: &str, after: &str, rescue: fn(&[&str]) -> 
     }
     let mut text = head + &lines.concat();
     if is_open_ended {
-        text.truncate(text.strip_suffix(line_end).map_or(text.len(), str::len));
+        // The line that is now last may end the other way.
+        let open = text.strip_suffix("\r\n").or_else(|| text.strip_suffix('\n'));
+        text.truncate(open.map_or(text.len(), str::len));
     }
     text
 }

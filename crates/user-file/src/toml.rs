@@ -14,11 +14,15 @@ pub fn edit_toml<T>(
     let before = document.to_string();
     let outcome = edit(&mut document);
     let after = document.to_string();
-    let spliced = splice(text, &before, &after, comments_among);
-    // Lines say nothing of syntax. Where copying them would change the meaning, the reprint is used.
     // The data is compared as text, in which `nan` equals itself.
     let data = |text: &str| text.parse::<toml::Table>().ok().map(|table| table.to_string());
-    let edited = if data(&spliced) == data(&after) { spliced } else { keep_line_ends(text, &after) };
+    // Lines say nothing of syntax, so equal ones can be mistaken for each other. Where that would
+    // change the meaning, the reprint's order is used.
+    let checked = |edited: String| (data(&edited) == data(&after)).then_some(edited);
+    let spliced = |base| splice(base, &before, &after, comments_among);
+    let edited = checked(spliced(text))
+        .or_else(|| checked(keep_line_ends(text, &spliced(&before))))
+        .unwrap_or_else(|| keep_line_ends(text, &after));
     edited.parse::<DocumentMut>()?;
     Ok((edited, outcome))
 }
@@ -108,9 +112,22 @@ mod tests {
     #[test]
     fn a_key_between_dotted_keys_is_the_one_that_changes() {
         let text = "x.a = 1\nb = 2 # mine\nx.c = 3\n";
-        let set = |value| edit_toml(text, |document| set_value(document.as_table_mut(), "b", value)).unwrap().0;
+        let set = |value| {
+            edit_toml(text, |document| set_value(document.as_table_mut(), "b", value)).unwrap().0
+        };
         assert_eq!(set(Some(9.into())), "x.a = 1\nb = 9 # mine\nx.c = 3\n");
         assert_eq!(set(None), "x.a = 1\nx.c = 3\n");
+    }
+
+    #[test]
+    fn a_line_that_becomes_the_last_loses_its_whole_line_end() {
+        assert_eq!(remove("a = 1\nb = 2\r\nours = 3"), "a = 1\nb = 2");
+    }
+
+    #[test]
+    fn equal_lines_of_different_keys_cost_no_data_or_comment() {
+        let text = "# mine\nours.a = 1\n\nb = [\n  1,\n]\nc = 2\nours.b = [\n  1,\n]\n";
+        assert_eq!(remove(text), "# mine\n\nb = [\n  1,\n]\nc = 2\n");
     }
 
     #[test]
