@@ -58,3 +58,28 @@ fn last_poll(metrics: &str) -> Option<f64> {
     let is_gauge = |line: &&str| line.split([' ', '{']).next() == Some(LAST_POLL_GAUGE);
     metrics.lines().find(is_gauge)?.split_whitespace().last()?.parse().ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn the_gauge_is_found_among_any_other_lines(
+            noise in proptest::collection::vec(any::<u8>(), 0..60),
+            labels in r#"(\{scope="[a-z 0-9]{0,8}"\})?"#,
+            at in 0.0..4e9_f64,
+        ) {
+            let noise = String::from_utf8_lossy(&noise);
+            let others = format!("{noise}\n# HELP {LAST_POLL_GAUGE} 1\n{LAST_POLL_GAUGE}_total 2\n");
+            prop_assert_eq!(last_poll(&others), None);
+            let metrics = format!("{others}{LAST_POLL_GAUGE}{labels} {at:e}\n{noise}");
+            prop_assert_eq!(last_poll(&metrics), Some(at));
+        }
+    }
+}

@@ -12,7 +12,7 @@ use strum::VariantArray;
 use crate::{Scratch, read};
 
 impl Scratch {
-    fn config(&self, host: Host) -> PathBuf {
+    pub fn config(&self, host: Host) -> PathBuf {
         host.config_paths(&self.machine).remove(0)
     }
 
@@ -133,7 +133,7 @@ fn opencode_s_existing_file_is_used() {
     assert_eq!(scratch.register(Host::Opencode).0, Action::Unchanged);
 }
 
-const CODEX: &str = r#"# My settings
+pub const CODEX: &str = r#"# My settings
 model = "x"   # aligned comment
 
 [mcp_servers.before]
@@ -152,7 +152,7 @@ KEY = "v"
 # OTHER = "w"
 "#;
 
-const JSONC: &str = r#"// My settings
+pub const JSONC: &str = r#"// My settings
 {
 	"url": "https://example.com/*not a comment*/", /* why */
 	"servers": {
@@ -220,7 +220,8 @@ fn an_old_entry_is_brought_up_to_date_and_keeps_the_user_s_own_keys() {
 #[test]
 fn the_user_s_wait_stays_on_a_host_with_no_timeout_to_set() {
     let scratch = Scratch::new(System::Linux);
-    let old = r#"{"servers": {"probridge": {"command": "/old", "args": ["mcp", "--max-wait=600"]}}}"#;
+    let old =
+        r#"{"servers": {"probridge": {"command": "/old", "args": ["mcp", "--max-wait=600"]}}}"#;
     scratch.write(scratch.config(Host::Vscode), old);
     scratch.register(Host::Vscode);
     let entry = Entry::find(Host::Vscode, &scratch.machine).unwrap().unwrap();

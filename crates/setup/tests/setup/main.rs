@@ -4,6 +4,7 @@ mod hosts;
 #[cfg(unix)]
 mod install;
 mod key_store;
+mod mutations;
 #[cfg(unix)]
 mod services;
 
