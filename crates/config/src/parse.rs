@@ -153,8 +153,9 @@ pub fn shown_name(text: &str) -> Option<String> {
 }
 
 fn label(key: &str, value: Option<String>) -> Result<Option<String>, String> {
-    let refusal =
-        || format!("`{key}` must be a name as ChatGPT shows it, on one line of 1 to 100 characters.");
+    let refusal = || {
+        format!("`{key}` must be a name as ChatGPT shows it, on one line of 1 to 100 characters.")
+    };
     value.map(|text| shown_name(&text).ok_or_else(refusal)).transpose()
 }
 

@@ -17,9 +17,9 @@ impl StateDir {
         match std::env::var_os(Self::VARIABLE).filter(|path| !path.is_empty()) {
             Some(path) if Path::new(&path).is_absolute() => Ok(Self::at(path)),
             Some(path) => Err(ConfigError::RelativeStateFolder { path: path.into() }),
-            None => std::env::home_dir()
-                .map(|home| Self::in_home(&home))
-                .ok_or(ConfigError::NoHome),
+            None => {
+                std::env::home_dir().map(|home| Self::in_home(&home)).ok_or(ConfigError::NoHome)
+            }
         }
     }
 

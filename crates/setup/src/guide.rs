@@ -66,7 +66,8 @@ pub fn after_install(
         Connector::None => {}
     }
     // In a dry run, a tunnel that would be stopped is still there.
-    let is_stopped = |step: &Step| step.what == Service::Tunnel.to_string() && step.action == Action::Stopped;
+    let is_stopped =
+        |step: &Step| step.what == Service::Tunnel.to_string() && step.action == Action::Stopped;
     if !route.has_tunnel() && TunnelStatus::is_running(machine) && !changes.iter().any(is_stopped) {
         notes.push(TUNNEL_STILL_RUNS.into());
     }
@@ -108,7 +109,10 @@ pub fn after_install(
                 "Claude Desktop has no project of its own. Give it one: `{PIN_COMMAND}`."
             ));
         }
-    } else if changes.iter().any(|step| step.action == Action::Removed && step.what.parse::<Host>().is_ok()) {
+    } else if changes
+        .iter()
+        .any(|step| step.action == Action::Removed && step.what.parse::<Host>().is_ok())
+    {
         next.push(RESTART_HOSTS.into());
     }
     next.push(last_check(route));

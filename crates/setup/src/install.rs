@@ -7,8 +7,8 @@ use strum::VariantArray;
 use crate::hosts::{Change, Host};
 use crate::service::Service;
 use crate::tunnel::{TunnelKey, TunnelSettings};
-use crate::{Action, Machine, Mode, Record, Report, Route, SetupError, Step, System};
 use crate::uninstall::unregister;
+use crate::{Action, Machine, Mode, Record, Report, Route, SetupError, Step, System};
 use crate::{autostart, guide, settings};
 
 /// What the person has chosen. Whatever is left out stays as it is.

@@ -20,7 +20,8 @@ fn capped(user: &User, args: &[&str]) -> Command {
 /// The command's first error as `code: message`, which must be short, or nothing if it succeeded.
 fn refusal(command: &mut Command) -> Option<String> {
     let output = command.output().unwrap();
-    let data: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
+    let data: Value =
+        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
     let steps = data["changes"].as_array().into_iter().flatten();
     let error = steps.chain([&data]).find_map(|step| step.get("error"));
     assert_eq!(output.status.code(), Some(error.is_some().into()), "{data}");
@@ -37,7 +38,8 @@ fn assert_refused(command: &mut Command, code: &str, limit: &str) {
 #[test]
 fn a_name_has_at_most_100_characters() {
     let user = User::new();
-    let setup = |length| capped(&user, &["setup", "--yes", "--connector-name", &"名".repeat(length)]);
+    let setup =
+        |length| capped(&user, &["setup", "--yes", "--connector-name", &"名".repeat(length)]);
     assert_eq!(refusal(&mut setup(100)), None);
     assert!(user.read(CONFIG).contains(&"名".repeat(100)));
     for length in [101, 40_000] {
@@ -52,7 +54,12 @@ fn a_name_has_at_most_100_characters() {
 #[test]
 fn a_time_is_at_most_a_million_units() {
     let user = User::new();
-    let keys = ["job_timeout_minutes", "retention_days", "check_timeout_minutes", "preview_timeout_minutes"];
+    let keys = [
+        "job_timeout_minutes",
+        "retention_days",
+        "check_timeout_minutes",
+        "preview_timeout_minutes",
+    ];
     for key in keys {
         for count in ["1000001", "1e308", "inf"] {
             user.write(CONFIG, &format!("{key} = {count}"));
@@ -100,7 +107,8 @@ fn the_client_s_log_is_bounded_whatever_it_prints() {
     let mut run = capped(&user, &["tunnel", "run", "--client", client.to_str().unwrap()]);
     assert_refused(&mut run, "tunnel_client_failed", "last words");
 
-    let [old, new] = ["client.log.1", "client.log"].map(|name| user.read(user.state.join("tunnel").join(name)));
+    let [old, new] =
+        ["client.log.1", "client.log"].map(|name| user.read(user.state.join("tunnel").join(name)));
     assert!(old.len().max(new.len()) <= (1 << 20) + 65537);
     let log = old + &new;
     let left_out = "[a line of more than 64 KiB is left out]\n";

@@ -30,7 +30,10 @@ fn a_route_with_no_tunnel_stops_it_and_keeps_its_key() {
         let user = user_with_services();
         let mut tunnel = user.run_tunnel(&[]);
         user.tunnel_when(|status| status["state"] == "connected");
-        assert_eq!(change_route(&user, route), ["tunnel: stopped", "tunnel: removed", "codex: unchanged"]);
+        assert_eq!(
+            change_route(&user, route),
+            ["tunnel: stopped", "tunnel: removed", "codex: unchanged"]
+        );
         assert!(tunnel.has_ended_well());
         assert_eq!(user.files_holding("ExecStart"), [user.home.join(DAEMON_UNIT)]);
         assert_eq!(user.files_holding(GOOD_KEY), [user.state.join("tunnel/key")]);

@@ -165,7 +165,8 @@ fn a_client_left_by_a_killed_supervisor_is_reported_until_it_is_stopped() {
     let user = User::with_tunnel();
     let orphan = || {
         let _killed = user.run_tunnel(&[]);
-        user.tunnel_when(|status| is_connected(status) && status["clientPid"].is_u64())["clientPid"].clone()
+        user.tunnel_when(|status| is_connected(status) && status["clientPid"].is_u64())["clientPid"]
+            .clone()
     };
     let pid = orphan();
     let status = user.fails(&["tunnel", "status"]);

@@ -147,7 +147,8 @@ pub(super) fn wanted_fields(
         _ => pinned,
     };
     let own_wait = existing.and_then(Entry::own_wait);
-    let max_wait = own_wait.or(host.call_limit().map(|_| MAX_WAIT_SECONDS)).map(|wait| wait.to_string());
+    let max_wait =
+        own_wait.or(host.call_limit().map(|_| MAX_WAIT_SECONDS)).map(|wait| wait.to_string());
     let mut command = vec![literal(&machine.program)?, "mcp"];
     command.extend(workspace.into_iter().flat_map(|folder| ["--workspace", folder]));
     command.extend(max_wait.iter().flat_map(|wait| ["--max-wait", wait]));

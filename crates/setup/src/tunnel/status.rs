@@ -80,9 +80,10 @@ impl TunnelStatus {
                 (TunnelState::Outdated, Some(TunnelError::TunnelOutdated))
             }
             true => probe(&files, run.as_ref()).await,
-            false if files.has_orphan() => {
-                (TunnelState::Orphaned, Some(TunnelError::TunnelOrphaned { pid: files.client_pid() }))
-            }
+            false if files.has_orphan() => (
+                TunnelState::Orphaned,
+                Some(TunnelError::TunnelOrphaned { pid: files.client_pid() }),
+            ),
             false => (TunnelState::Stopped, Some(TunnelError::TunnelNotRunning)),
         };
         Ok(Self { tunnel_id, state, run, log: files.log, problem: error.map(Problem::from) })

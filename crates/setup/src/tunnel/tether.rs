@@ -19,7 +19,10 @@ use crate::error::file_problem;
 pub struct Tether(File);
 
 impl Tether {
-    pub async fn take(files: &Files, command: &mut tokio::process::Command) -> Result<Self, Problem> {
+    pub async fn take(
+        files: &Files,
+        command: &mut tokio::process::Command,
+    ) -> Result<Self, Problem> {
         let file = end_left_over_client(files).await?;
         let shared = file.set_len(0).and_then(|()| file.try_clone());
         command.stdin(shared.map_err(file_problem("write", &files.client_lock))?);
