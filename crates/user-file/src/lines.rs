@@ -41,8 +41,9 @@ pub fn splice(original: &str, before: &str, after: &str, rescue: fn(&[&str]) -> 
     }
     let mut text = head + &lines.concat();
     if is_open_ended {
-        // The line that is now last may end the other way.
-        let open = text.strip_suffix("\r\n").or_else(|| text.strip_suffix('\n'));
+        // The line that is now last may end the other way. A final CR of the original is not ours.
+        let added = if original.ends_with('\r') { line_end } else { "\r\n" };
+        let open = text.strip_suffix(added).or_else(|| text.strip_suffix('\n'));
         text.truncate(open.map_or(text.len(), str::len));
     }
     text

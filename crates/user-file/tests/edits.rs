@@ -57,6 +57,8 @@ proptest! {
     ) {
         let kept = keep_line_ends(&original, &lines.join("\n"));
         prop_assert_eq!(kept.lines().collect::<Vec<_>>(), lines);
+        let with_cr = format!("{original}\r");
+        prop_assert_eq!(keep_line_ends(&with_cr, &with_cr), with_cr);
         prop_assert_eq!(keep_line_ends(&original, &original.replace('\r', "")), original);
     }
 }
