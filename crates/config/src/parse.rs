@@ -45,9 +45,18 @@ impl Config {
     pub fn parse(text: &str, path: &Path) -> Result<Self, ConfigError> {
         read_keys(text).and_then(check).map_err(|detail| ConfigError::InvalidConfig {
             path: path.into(),
-            detail: printable(detail.trim_end()),
+            detail: shortened(&detail),
         })
     }
+}
+
+/// A parser's error quotes the line and the value, however long they are.
+fn shortened(detail: &str) -> String {
+    let cut = |line: &str| match line.char_indices().nth(500) {
+        Some((at, _)) => format!("{}…", &line[..at]),
+        None => line.into(),
+    };
+    printable(&detail.trim_end().lines().take(10).map(cut).collect::<Vec<_>>().join("\n"))
 }
 
 fn read_keys(text: &str) -> Result<Keys, String> {
@@ -69,16 +78,18 @@ fn read_keys(text: &str) -> Result<Keys, String> {
 /// Lower-cases our own keys and fixed words, and leaves the names that users choose.
 fn fold_case(table: &mut DeTable<'_>) -> Result<(), String> {
     for (key, mut value) in std::mem::take(table) {
-        let name = key.get_ref().to_lowercase();
+        let name = key.get_ref().to_ascii_lowercase();
         match value.get_mut() {
             DeValue::String(word) if CHOICES.contains(&name.as_str()) => {
                 *word = word.trim().to_lowercase().into();
             }
             DeValue::Array(projects) if name == "projects" => {
                 for project in projects.iter_mut() {
-                    if let DeValue::Table(project) = project.get_mut() {
-                        fold_case(project)?;
-                    }
+                    // serde would take an array for the keys in their order.
+                    let DeValue::Table(project) = project.get_mut() else {
+                        return Err("each of `projects` must be a table with a `path`.".into());
+                    };
+                    fold_case(project)?;
                 }
             }
             _ => {}
@@ -133,18 +144,19 @@ fn check(mut keys: Keys) -> Result<Config, String> {
     })
 }
 
+/// A name as ChatGPT shows it, with its spaces tidied. It is one line of 1 to 100 characters.
+pub fn shown_name(text: &str) -> Option<String> {
+    let text = text.trim();
+    let is_name = (1..=100).contains(&text.chars().count()) && !text.contains(char::is_control);
+    // A name copied from a page can hold no-break spaces.
+    is_name.then(|| text.split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
 fn label(key: &str, value: Option<String>) -> Result<Option<String>, String> {
-    match value.as_deref().map(str::trim) {
-        Some(text)
-            if text.is_empty() || text.chars().count() > 100 || text.contains(char::is_control) =>
-        {
-            Err(format!(
-                "`{key}` must be a name as ChatGPT shows it, on one line of 1 to 100 characters."
-            ))
-        }
-        // A name copied from a page can hold no-break spaces.
-        text => Ok(text.map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "))),
-    }
+    let refusal = || {
+        format!("`{key}` must be a name as ChatGPT shows it, on one line of 1 to 100 characters.")
+    };
+    value.map(|text| shown_name(&text).ok_or_else(refusal)).transpose()
 }
 
 fn span(key: &str, count: Option<f64>, unit_seconds: f64) -> Result<Option<Duration>, String> {

@@ -1,12 +1,13 @@
 //! `probridge setup` and `probridge tunnel setup`.
 
-use probridge_config::{Config, DriverChoice};
+use probridge_config::{Config, DriverChoice, shown_name};
 use probridge_core::{Connector, Problem, Target, WorkspaceRoot};
 use strum::VariantArray;
 
 use crate::hosts::{Change, Host};
 use crate::service::Service;
 use crate::tunnel::{TunnelKey, TunnelSettings};
+use crate::uninstall::unregister;
 use crate::{Action, Machine, Mode, Record, Report, Route, SetupError, Step, System};
 use crate::{autostart, guide, settings};
 
@@ -27,19 +28,35 @@ pub struct Choices {
     pub workspace: Option<WorkspaceRoot>,
 }
 
-/// Brings the config, the hosts and, on macOS, the daemon's service into line with `choices`.
+/// Brings the config, the hosts and the services into line with `choices`.
 pub async fn install(machine: &Machine, choices: &Choices, mode: Mode) -> Result<Report, Problem> {
     let route = choices.route;
     if !route.has_jobs() && !choices.hosts.is_empty() {
         return Err(SetupError::RouteHasNoJobs { flag: "--host" }.into());
     }
     let mut record = Record::load(&machine.state)?;
+    // The config and the record differ after `tunnel setup`, or an edit by hand.
+    let old_routes = [Some(Route::current(machine)?), record.route];
+    let had = |part: fn(Route) -> bool| old_routes.into_iter().flatten().any(part);
     let mut report = Report::new(mode);
     let config = choose_config(machine, choices, &mut report.notes)?;
     report.changes = settings::save(machine, &config, mode)?;
     let action = if record.route == Some(route) { Action::Unchanged } else { Action::Updated };
     report.changes.insert(0, Step::new("route", action, route));
+
     record.route = Some(route);
+    if !route.has_jobs() {
+        record.hosts = unregister(machine, record.hosts, mode, &mut report);
+        if had(Route::has_jobs) || Service::Daemon.on(machine).is_installed() {
+            report.changes.extend(autostart::disable(machine, Service::Daemon, mode).await);
+        }
+    } else if !route.has_tunnel() && had(Route::has_tunnel) {
+        report.changes.extend(autostart::disable(machine, Service::Tunnel, mode).await);
+        if report.has_failed() {
+            // The change of route is not over, so the next run tries again.
+            record.route = Some(Route::Builtin);
+        }
+    }
     if mode == Mode::Apply {
         record.save(&machine.state)?;
     }
@@ -89,7 +106,9 @@ fn choose_config(
     let mut config = machine.config()?;
     let target = &mut config.settings.target;
     select_connector(machine, target, choices.route.connector())?;
-    target.connector_name = choices.connector_name.clone().or(target.connector_name.take());
+    if let Some(name) = &choices.connector_name {
+        target.connector_name = Some(shown_name(name).ok_or(SetupError::ConnectorNameInvalid)?);
+    }
     target.read_reply |= choices.read_reply;
     config.driver = choices.driver.unwrap_or(config.driver);
     if !choices.route.has_jobs() {

@@ -43,7 +43,7 @@ impl Route {
     }
 
     /// The `connector` that this route needs.
-    pub fn connector(self) -> Connector {
+    pub(crate) fn connector(self) -> Connector {
         match self {
             Self::External => Connector::External,
             Self::Builtin | Self::ConnectorOnly => Connector::Builtin,
@@ -54,6 +54,11 @@ impl Route {
     /// Whether agents hand jobs to ChatGPT.
     pub fn has_jobs(self) -> bool {
         self != Self::ConnectorOnly
+    }
+
+    /// Whether ChatGPT comes in through the tunnel.
+    pub(crate) fn has_tunnel(self) -> bool {
+        self.connector() == Connector::Builtin
     }
 
     /// One line for someone who is choosing.

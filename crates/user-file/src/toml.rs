@@ -1,9 +1,9 @@
 //! `toml_edit` prints LF only, regroups dotted keys, and drops the comments of what it removes.
 //! So its output serves only to find which lines changed, and all others are copied.
 
-use toml_edit::{DocumentMut, Item, Table, TomlError};
+use toml_edit::{DocumentMut, Item, Table, TableLike, TomlError, Value};
 
-use crate::lines::splice;
+use crate::lines::{keep_line_ends, splice};
 
 /// Applies `edit` to TOML text. Other lines keep their bytes, and whole-line comments all survive.
 pub fn edit_toml<T>(
@@ -13,9 +13,30 @@ pub fn edit_toml<T>(
     let mut document: DocumentMut = text.parse()?;
     let before = document.to_string();
     let outcome = edit(&mut document);
-    let edited = splice(text, &before, &document.to_string(), comments_among);
+    let after = document.to_string();
+    // The data is compared as text, in which `nan` equals itself.
+    let data = |text: &str| text.parse::<toml::Table>().ok().map(|table| table.to_string());
+    // Lines say nothing of syntax, so equal ones can be mistaken for each other. Where that would
+    // change the meaning, the reprint's order is used.
+    let checked = |edited: String| (data(&edited) == data(&after)).then_some(edited);
+    let spliced = |base| splice(base, &before, &after, comments_among);
+    let edited = checked(spliced(text))
+        .or_else(|| checked(keep_line_ends(text, &spliced(&before))))
+        .unwrap_or_else(|| keep_line_ends(text, &after));
     edited.parse::<DocumentMut>()?;
     Ok((edited, outcome))
+}
+
+/// Sets a key and keeps any comment after its old value, or removes it when there is no value.
+pub fn set_value(table: &mut dyn TableLike, key: &str, value: Option<Value>) {
+    match (table.get_mut(key).and_then(Item::as_value_mut), value) {
+        (Some(old), Some(mut new)) => {
+            *new.decor_mut() = old.decor().clone();
+            *old = new;
+        }
+        (None, Some(new)) => drop(table.insert(key, new.into())),
+        (_, None) => drop(table.remove(key)),
+    }
 }
 
 /// An empty table that prints last in `document`, after any comments that close the file.
@@ -86,6 +107,27 @@ mod tests {
             assert_eq!(add(text), format!("{text}{added}"));
             assert_eq!(remove(&add(text)), text);
         }
+    }
+
+    #[test]
+    fn a_key_between_dotted_keys_is_the_one_that_changes() {
+        let text = "x.a = 1\nb = 2 # mine\nx.c = 3\n";
+        let set = |value| {
+            edit_toml(text, |document| set_value(document.as_table_mut(), "b", value)).unwrap().0
+        };
+        assert_eq!(set(Some(9.into())), "x.a = 1\nb = 9 # mine\nx.c = 3\n");
+        assert_eq!(set(None), "x.a = 1\nx.c = 3\n");
+    }
+
+    #[test]
+    fn a_line_that_becomes_the_last_loses_its_whole_line_end() {
+        assert_eq!(remove("a = 1\nb = 2\r\nours = 3"), "a = 1\nb = 2");
+    }
+
+    #[test]
+    fn equal_lines_of_different_keys_cost_no_data_or_comment() {
+        let text = "# mine\nours.a = 1\n\nb = [\n  1,\n]\nc = 2\nours.b = [\n  1,\n]\n";
+        assert_eq!(remove(text), "# mine\n\nb = [\n  1,\n]\nc = 2\n");
     }
 
     #[test]

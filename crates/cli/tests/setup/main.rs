@@ -6,6 +6,8 @@
 
 mod doctor;
 mod install;
+mod limits;
+mod routes;
 mod terminal;
 mod tunnel;
 mod tunnel_client;

@@ -69,12 +69,12 @@ impl Entry {
     }
 
     /// The entry in one particular file.
-    pub fn in_file(host: Host, path: &Path) -> Result<Option<Self>, Problem> {
+    pub(crate) fn in_file(host: Host, path: &Path) -> Result<Option<Self>, Problem> {
         HostConfig::read(host, path).map(|config| config.entry())
     }
 
     /// The file that holds it.
-    pub fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         &self.path
     }
 
@@ -101,22 +101,28 @@ impl Entry {
         self.value[self.host.environment_key()][StateDir::VARIABLE].as_str().map(PathBuf::from)
     }
 
+    /// Whether the server would use this machine's state folder.
+    pub(crate) fn serves(&self, machine: &Machine) -> bool {
+        self.state().map_or_else(|| StateDir::in_home(&machine.home), StateDir::at) == machine.state
+    }
+
     /// How many seconds the host gives a call, where that is known.
-    pub fn call_limit_seconds(&self) -> Option<f64> {
+    pub(crate) fn call_limit_seconds(&self) -> Option<f64> {
         let limit = self.host.call_limit()?;
         let set = self.value[limit.key].as_f64().map(|units| units / limit.units_per_second as f64);
         Some(set.unwrap_or(limit.default_seconds as f64))
     }
 
-    /// The entry's wait, if it also sets a timeout that allows it.
+    /// The entry's wait, if it also sets a timeout that allows it, or the host has none to set.
     fn own_wait(&self) -> Option<u64> {
         let wait: u64 = self.option("--max-wait")?.parse().ok()?;
-        let sets_timeout = self.value[self.host.call_limit()?.key].is_number();
+        let Some(limit) = self.host.call_limit() else { return Some(wait) };
+        let sets_timeout = self.value[limit.key].is_number();
         (sets_timeout && (wait as f64) < self.call_limit_seconds()?).then_some(wait)
     }
 
     /// Whether the user has switched the server off.
-    pub fn is_disabled(&self) -> bool {
+    pub(crate) fn is_disabled(&self) -> bool {
         self.value["enabled"] == false || self.value["disabled"] == true
     }
 }
@@ -141,10 +147,11 @@ pub(super) fn wanted_fields(
         _ => pinned,
     };
     let own_wait = existing.and_then(Entry::own_wait);
-    let max_wait = own_wait.unwrap_or(MAX_WAIT_SECONDS).to_string();
+    let max_wait =
+        own_wait.or(host.call_limit().map(|_| MAX_WAIT_SECONDS)).map(|wait| wait.to_string());
     let mut command = vec![literal(&machine.program)?, "mcp"];
     command.extend(workspace.into_iter().flat_map(|folder| ["--workspace", folder]));
-    command.extend(host.call_limit().into_iter().flat_map(|_| ["--max-wait", &max_wait]));
+    command.extend(max_wait.iter().flat_map(|wait| ["--max-wait", wait]));
 
     let mut fields = Vec::new();
     let mut set = |key, value| fields.push((vec![key], Some(value)));
