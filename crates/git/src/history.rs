@@ -1,8 +1,8 @@
 use probridge_core::limits::WRITTEN_FILE_BYTES;
 use probridge_policy::{AccessError, Kind};
+use probridge_workspace::FileError;
 use probridge_workspace::budget::{Budget, CONTENT_BYTES};
 use probridge_workspace::read::{Page, Window};
-use probridge_workspace::FileError;
 use serde::Serialize;
 
 use crate::{Diff, Git, GitError, position};

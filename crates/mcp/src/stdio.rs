@@ -22,6 +22,8 @@ use crate::line::{ENVELOPE_BYTES, Excess, Line, MOST_VALUES};
 
 /// What a pipe holds.
 const READ_BYTES: usize = 64 * 1024;
+/// Escaping asks for six times a text's length, and fresh pages cost more than the escaping does.
+const KEPT_BYTES: usize = 512 * 1024;
 
 /// Among a tool call's extensions, says why its arguments could not be read.
 #[derive(Clone)]
@@ -35,7 +37,8 @@ pub(crate) struct Stdio {
     /// Kept here, so that a read which is dropped halfway loses nothing.
     line: Line,
     arguments_bytes: usize,
-    output: Arc<Mutex<StdioWriter>>,
+    /// With the room that the last line was made in.
+    output: Arc<Mutex<(StdioWriter, Vec<u8>)>>,
 }
 
 impl Stdio {
@@ -46,7 +49,7 @@ impl Stdio {
             input: BufReader::with_capacity(READ_BYTES, input),
             line: Line::new(arguments_bytes),
             arguments_bytes,
-            output: Arc::new(Mutex::new(output)),
+            output: Arc::new(Mutex::new((output, Vec::new()))),
         }
     }
 
@@ -73,10 +76,13 @@ impl Transport<RoleServer> for Stdio {
         let output = self.output.clone();
         // A task of its own, so that the whole line is written even if this future is dropped.
         let writing = tokio::spawn(async move {
-            let mut line = sonic_rs::to_vec(&message).map_err(io::Error::other)?;
+            let (output, line) = &mut *output.lock().await;
+            line.clear();
+            sonic_rs::to_writer(&mut *line, &message).map_err(io::Error::other)?;
             line.push(b'\n');
-            let mut output = output.lock().await;
-            output.write_all(&line).await?;
+            output.write_all(line).await?;
+            line.clear();
+            line.shrink_to(KEPT_BYTES);
             output.flush().await
         });
         async { writing.await? }

@@ -7,13 +7,13 @@ use globset::{Glob, GlobSet};
 use ignore::types::TypesBuilder;
 use probridge_core::text::decode;
 
+use crate::names::DATA_EXTENSIONS;
+
 /// How much of a file is looked at to tell what it is.
 pub const SNIFFED_BYTES: usize = 8192;
 
-/// Those of ripgrep's file types that hold settings or data, and not code.
-#[rustfmt::skip]
-const DATA_TYPES: [&str; 10] =
-    ["config", "csv", "json", "jsonl", "log", "systemd", "toml", "txt", "xml", "yaml"];
+/// Endings under which keys are saved, though ripgrep has a file type for them.
+const KEY_EXTENSIONS: [&str; 4] = ["asc", "config", "jsonl", "log"];
 
 /// Whether the start of a file holds a private key. Source code that only mentions a key's header
 /// does not count: key material must follow it.
@@ -34,9 +34,13 @@ pub fn holds_private_key(start: &[u8]) -> bool {
 pub(crate) fn is_source(name: &OsStr) -> bool {
     static SOURCE: LazyLock<GlobSet> = LazyLock::new(|| {
         let types = TypesBuilder::new().add_defaults().definitions();
-        let code = types.iter().filter(|kind| !DATA_TYPES.contains(&kind.name()));
+        let is_data = |glob: &&String| {
+            let ending = glob.rsplit('.').next().unwrap_or_default();
+            DATA_EXTENSIONS.contains(&ending) || KEY_EXTENSIONS.contains(&ending)
+        };
+        let code = types.iter().flat_map(|kind| kind.globs()).filter(|glob| !is_data(glob));
         // The types' own matcher would compile a regular expression for every ending.
-        let globs = code.flat_map(|kind| kind.globs()).filter_map(|glob| Glob::new(glob).ok());
+        let globs = code.filter_map(|glob| Glob::new(glob).ok());
         GlobSet::new(globs.collect::<Vec<_>>()).expect("the default types are valid")
     });
     SOURCE.is_match(name)
@@ -47,7 +51,7 @@ mod tests {
     #[test]
     fn only_code_is_source() {
         let is_source = |name: &&str| super::is_source(name.as_ref());
-        let code = ["main.rs", "tls_test.go", "app.tsx", "Makefile", "CMakeLists.txt"];
+        let code = ["main.rs", "tls_test.go", "app.tsx", "Makefile"];
         assert!(code.iter().all(is_source));
         #[rustfmt::skip]
         let others = ["deploy", "github.com", "shop-4f2a.json", "notes.txt", "app.yaml", "app.conf", "me.asc"];

@@ -66,7 +66,7 @@ const SECRET_WORDS: &[&str] = &[
 const SECRET_JSON_PARTS: &[&str] =
     &["client_secret", "service-account", "service_account", "serviceaccount", "adminsdk"];
 #[rustfmt::skip]
-const DATA_EXTENSIONS: &[&str] = &[
+pub(crate) const DATA_EXTENSIONS: &[&str] = &[
     "", "json", "yaml", "yml", "toml", "ini", "cfg", "conf", "txt", "xml", "csv", "properties",
     "plist", "enc", "pickle",
 ];

@@ -136,7 +136,7 @@ fn report(job: &Value) -> anyhow::Result<Instant> {
 fn calls(bench: &Bench<'_>) -> anyhow::Result<()> {
     heading(
         "A start, acknowledged durably",
-        &["Prompt", "MCP", "Command line", "Library, unoptimised", "Write and sync of those bytes"],
+        &["Prompt", "MCP", "Command line", "Library", "Write and sync of those bytes"],
     );
     for (name, bytes, runs) in
         [("1 KB", 1_000, RUNS), ("100 KB", 100_000, RUNS / 4), ("2 MB", 2_000_000, RUNS / 10)]

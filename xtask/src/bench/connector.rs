@@ -2,8 +2,7 @@
 //!
 //! The contenders take turns, so that noise falls on all alike, and each answer is checked.
 
-mod trees;
-
+use std::io::Write;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -13,8 +12,8 @@ use serde_json::{Value, json};
 
 use super::client::{Server, resident_mib};
 use super::table::{Samples, heading, row};
+use super::trees::{CHANGED, Tree, small_and_large};
 use super::{Bench, peers};
-use trees::{Tree, small_and_large};
 
 const MOST_RUNS: usize = 500;
 const FEWEST_RUNS: usize = 5;
@@ -24,9 +23,16 @@ const CALLS: usize = 100_000;
 
 /// A file of 26 KB, and words from its end.
 const FILE: (&str, &str) = ("kernel/torture.c", "EXPORT_SYMBOL_GPL(_torture_stop_kthread)");
-/// Rare enough that every contender must search the whole tree, and a file that has it.
-const QUERY: (&str, &str) = ("kthread_create_on_cpu", "smpboot.c");
-const CHANGED: &str = "kernel/exit.c";
+/// Taken in turn. Each is rare enough that all must search the whole tree, and has a file that holds it.
+const QUERIES: [(&str, &str); 7] = [
+    ("kthread_create_on_cpu", "smpboot.c"),
+    ("sysctl_max_threads", "fork.c"),
+    ("pidfd_poll", "fork.c"),
+    ("acct_on(", "acct.c"),
+    ("tick_nohz_idle_enter", "tick-sched.c"),
+    ("static void umh_complete", "umh.c"),
+    ("MAX_LOCKDEP_CHAINS too low", "lockdep.c"),
+];
 
 #[derive(Clone, Copy)]
 enum Task {
@@ -39,11 +45,14 @@ enum Contender {
     Mcp {
         name: &'static str,
         command: Command,
+        /// With none, each call is the first of a new server.
         server: Option<Server>,
         calls: [Option<(&'static str, Value)>; 3],
     },
     Programs([Option<Command>; 3]),
 }
+
+const UNPREPARED: &str = "ProBridge's first search";
 
 pub fn run(bench: &Bench<'_>) -> anyhow::Result<()> {
     let scratch = Scratch::with_binary(&bench.binary);
@@ -58,7 +67,7 @@ pub fn run(bench: &Bench<'_>) -> anyhow::Result<()> {
 }
 
 fn contenders(bench: &Bench<'_>, scratch: &Scratch, tree: &Tree) -> anyhow::Result<Vec<Contender>> {
-    let (sh, root, file, query) = (bench.sh, &tree.root, tree.root.join(FILE.0), QUERY.0);
+    let (sh, root, file, query) = (bench.sh, &tree.root, tree.root.join(FILE.0), "each in turn");
     let enclosed = |mut command: Command, arguments: &[&str]| {
         scratch.enclose(command.args(arguments).current_dir(root).env("DO_NOT_TRACK", "1"));
         command
@@ -82,6 +91,12 @@ fn contenders(bench: &Bench<'_>, scratch: &Scratch, tree: &Tree) -> anyhow::Resu
                 Some(("search_text", json!({ "workspace": root, "query": query }))),
                 Some(("git_status", json!({ "workspace": root }))),
             ],
+        ),
+        mcp(
+            UNPREPARED,
+            Command::new(&bench.binary),
+            &["connector"],
+            [None, Some(("search_text", json!({ "workspace": root, "query": query }))), None],
         ),
         mcp(
             "rust-mcp-filesystem",
@@ -124,7 +139,10 @@ fn contenders(bench: &Bench<'_>, scratch: &Scratch, tree: &Tree) -> anyhow::Resu
         ),
         Contender::Programs([
             None,
-            Some(enclosed(Command::new("rg"), &["--line-number", "--fixed-strings", query, "."])),
+            Some(enclosed(
+                Command::new("rg"),
+                &["--line-number", "--fixed-strings", "--file=-", "."],
+            )),
             Some(enclosed(Command::new("git"), &["status"])),
         ]),
     ])
@@ -132,25 +150,33 @@ fn contenders(bench: &Bench<'_>, scratch: &Scratch, tree: &Tree) -> anyhow::Resu
 
 impl Contender {
     /// Times the task once, if the contender can do it.
-    fn time(&mut self, task: Task) -> anyhow::Result<Option<Duration>> {
-        let started;
+    fn time(&mut self, task: Task, turn: usize) -> anyhow::Result<Option<Duration>> {
+        let (query, found_in) = QUERIES[turn % QUERIES.len()];
         let (took, answer) = match self {
-            Self::Mcp { server: Some(server), calls, .. }
-                if let Some((tool, arguments)) = calls[task as usize].clone() =>
-            {
-                started = Instant::now();
+            Self::Mcp { command, server, calls, .. } => {
+                let Some((tool, mut arguments)) = calls[task as usize].clone() else {
+                    return Ok(None);
+                };
+                arguments.get_mut("query").into_iter().for_each(|place| *place = query.into());
+                let server = match server {
+                    Some(server) => server,
+                    None => &mut Server::start(command)?,
+                };
+                let started = Instant::now();
                 let answer = server.call(tool, arguments)?;
                 (started.elapsed(), answer.to_string())
             }
             Self::Programs(commands) => {
                 let Some(command) = &mut commands[task as usize] else { return Ok(None) };
-                started = Instant::now();
-                let output = command.output()?;
+                let (input, mut feed) = std::io::pipe()?;
+                feed.write_all(query.as_bytes())?;
+                drop(feed);
+                let started = Instant::now();
+                let output = command.stdin(input).output()?;
                 (started.elapsed(), String::from_utf8(output.stdout)?)
             }
-            _ => return Ok(None),
         };
-        let expected = [FILE.1, QUERY.1, CHANGED][task as usize];
+        let expected = [FILE.1, found_in, CHANGED][task as usize];
         ensure!(
             answer.contains(expected) && !answer.contains("nextCursor"),
             "a wrong answer: {answer:.500}"
@@ -165,14 +191,14 @@ fn take_turns(
     task: Task,
 ) -> anyhow::Result<Vec<Result<Vec<Duration>, String>>> {
     let mut results = vec![Ok(Vec::new()); contenders.len()];
-    for _ in 0..MOST_RUNS {
+    for turn in 0..MOST_RUNS {
         for (index, (contender, result)) in contenders.iter_mut().zip(&mut results).enumerate() {
             let Ok(timings) = result else { continue };
             let allowed = if timings.len() < FEWEST_RUNS { 5 * TIME_EACH } else { TIME_EACH };
             if timings.iter().sum::<Duration>() < allowed {
-                match contender.time(task) {
+                match contender.time(task, turn) {
                     Ok(took) => timings.extend(took),
-                    Err(error) if index == 0 => return Err(error),
+                    Err(error) if index < 2 => return Err(error),
                     Err(error) => *result = Err(error.to_string()),
                 }
             }
@@ -188,6 +214,9 @@ fn compare(mut contenders: Vec<Contender>, tree: &Tree) -> anyhow::Result<()> {
         rows.push(match contender {
             Contender::Programs(_) => {
                 vec!["rg, git status".into(), String::new(), String::new(), String::new()]
+            }
+            Contender::Mcp { name: UNPREPARED, .. } => {
+                vec![UNPREPARED.into(), String::new(), String::new(), String::new()]
             }
             Contender::Mcp { name, command, server, .. } => {
                 let first = Instant::now();
@@ -218,9 +247,10 @@ fn compare(mut contenders: Vec<Contender>, tree: &Tree) -> anyhow::Result<()> {
             });
         }
     }
+    let Contender::Mcp { server: Some(ours), .. } = &contenders[0] else { unreachable!() };
+    rows[0][2] += &format!(", then {:.1}", resident_mib(ours.pid())?);
     let read = format!("Read {} KB", tree.root.join(FILE.0).metadata()?.len() / 1000);
-    let columns =
-        ["", "Start to tool list", "Memory at start", "Tool list", &read, "Search", "Git status"];
+    let columns = ["", "Start to tool list", "Memory", "Tool list", &read, "Search", "Git status"];
     heading(&format!("The connector, on {} files", tree.files), &columns);
     rows.iter().for_each(|cells| row(&cells.iter().map(String::as_str).collect::<Vec<_>>()));
     Ok(())
@@ -235,7 +265,7 @@ fn memory(scratch: &Scratch, tree: &Tree) -> anyhow::Result<()> {
     for call in 1..=CALLS {
         let (tool, arguments) = match call % 500 {
             1 => ("list_files", json!({ "workspace": tree.root })),
-            2 => ("search_text", json!({ "workspace": tree.root, "query": QUERY.0 })),
+            2 => ("search_text", json!({ "workspace": tree.root, "query": QUERIES[call % 7].0 })),
             3 => ("git_status", json!({ "workspace": tree.root })),
             4 => (
                 "write_file",

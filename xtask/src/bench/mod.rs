@@ -7,10 +7,11 @@ mod packing;
 mod peers;
 mod scripts;
 mod table;
+mod trees;
 
 use std::path::PathBuf;
 
-use xshell::Shell;
+use xshell::{Shell, cmd};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,6 +34,11 @@ pub struct Bench<'a> {
 }
 
 pub fn run(sh: &Shell, args: Args) -> anyhow::Result<()> {
+    if cfg!(debug_assertions) {
+        // The client's time is in every figure, and the library is timed in this process.
+        let args = std::env::args_os().skip(1);
+        return Ok(cmd!(sh, "cargo run --locked --release --package xtask -- {args...}").run()?);
+    }
     let binary = crate::cargo::build_probridge(sh, &["--release"])?;
     let bench = Bench { sh, binary };
     let wanted = |part| args.parts.is_empty() || args.parts.contains(&part);

@@ -1,20 +1,20 @@
 //! What running a check through the connector costs, in time and in memory.
 
-use std::path::Path;
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Instant;
 
 use anyhow::{Context, ensure};
-use probridge_testkit::{Scratch, git};
+use probridge_testkit::Scratch;
 use serde_json::{Value, json};
 
 use super::Bench;
 use super::client::{Server, resident_mib};
 use super::table::{Samples, heading, row};
+use super::trees::small_and_large;
 
 const RUNS: usize = 41;
 const FLOOD_BYTES: u64 = 600_000_000;
-const FILES_PER_FOLDER: usize = 10;
 
 pub fn run(bench: &Bench<'_>) -> anyhow::Result<()> {
     let scratch = Scratch::with_binary(&bench.binary);
@@ -22,65 +22,48 @@ pub fn run(bench: &Bench<'_>) -> anyhow::Result<()> {
 
     heading(
         "A check that does nothing, median",
-        &["Files in the project", "`make test`", "`run_check`", "Added"],
+        &["Files in the project", "Run directly", "`run_check`", "Added", "The first run"],
     );
-    for files in [500, 5_000, 50_000] {
-        let project = project(&scratch, files)?;
+    for tree in small_and_large(bench.sh)? {
+        let project = &tree.root;
+        scratch.configure(&format!(
+            "[[projects]]\npath = {project:?}\nrun = true\nchecks.nothing = ['echo', 'ok']"
+        ));
         let (mut direct, mut confined) = (Samples::default(), Samples::default());
+        let mut first = None;
         // In turns, so that a change in the machine's load reaches both.
         for _ in 0..RUNS {
             let start = Instant::now();
-            let mut make = Command::new("make");
-            ensure!(
-                make.arg("test")
-                    .current_dir(&project)
-                    .stdin(Stdio::null())
-                    .output()?
-                    .status
-                    .success()
-            );
+            ensure!(Command::new("echo").arg("ok").current_dir(project).output()?.status.success());
             direct.push(start.elapsed());
             let start = Instant::now();
-            let run = json_of(
-                connector.call("run_check", json!({ "workspace": project, "script": "test" }))?,
-            )?;
+            let call = json!({ "workspace": project, "script": "nothing" });
+            let run = json_of(connector.call("run_check", call)?)?;
             confined.push(start.elapsed());
+            first.get_or_insert(start.elapsed().as_secs_f64() * 1e3);
             ensure!(
                 run["exitCode"] == 0 && run["output"] == "ok\n" && run["unconfined"].is_null(),
                 "{run}"
             );
         }
         let (direct, confined) = (direct.median_ms(), confined.median_ms());
-        let [direct, confined, added] =
-            [direct, confined, confined - direct].map(|ms| format!("{ms:.1} ms"));
-        row(&[&files.to_string(), &direct, &confined, &added]);
+        let [direct, confined, added, first] =
+            [direct, confined, confined - direct, first.unwrap_or_default()]
+                .map(|ms| format!("{ms:.1} ms"));
+        row(&[&tree.files.to_string(), &direct, &confined, &added, &first]);
     }
 
     heading("A check that prints 600 MB on one line", &["Time", "The connector's peak memory"]);
-    let (seconds, peak) = flood(&mut connector, &project(&scratch, 0)?)?;
+    let (seconds, peak) = flood(&mut connector, &flooding_project(&scratch)?)?;
     row(&[&format!("{seconds:.1} s"), &format!("{peak:.1} MiB")]);
     Ok(())
 }
 
-/// A repository with the run grant, a secret to hide, and this many other files.
-fn project(scratch: &Scratch, files: usize) -> anyhow::Result<std::path::PathBuf> {
-    let project = scratch.project(&format!("of-{files}"));
-    for folder in 0..files / FILES_PER_FOLDER {
-        let folder = project.join(format!("src/{}/{folder}", folder / 50));
-        std::fs::create_dir_all(&folder)?;
-        (0..FILES_PER_FOLDER)
-            .try_for_each(|file| std::fs::write(folder.join(format!("{file}.js")), ""))?;
-    }
-    let makefile = format!(
-        "test:\n\t@echo ok\ntest-flood:\n\t@head -c {FLOOD_BYTES} /dev/zero | tr '\\0' x; echo END\n"
-    );
-    std::fs::write(project.join("Makefile"), makefile)?;
-    std::fs::write(project.join(".env"), "KEY=value")?;
-    git(&project, &["init", "-q"]);
-    let allowed = scratch.run(&["allow", project.to_str().context("not UTF-8")?, "--run"], b"");
-    ensure!(allowed.status.success(), "{}", String::from_utf8_lossy(&allowed.stderr));
-    // A folder that has just changed is listed afresh each time, which is not the usual case.
-    std::thread::sleep(Duration::from_secs(3));
+fn flooding_project(scratch: &Scratch) -> anyhow::Result<PathBuf> {
+    let project = scratch.project("flood");
+    let recipe = format!("head -c {FLOOD_BYTES} /dev/zero | tr '\\0' x; echo END");
+    std::fs::write(project.join("Makefile"), format!("test-flood:\n\t@{recipe}\n"))?;
+    scratch.configure(&format!("[[projects]]\npath = {project:?}\nrun = true"));
     Ok(project)
 }
 

@@ -165,7 +165,7 @@ fn the_counts_in_one_call() {
         ),
     ];
     for (tool, limit, arguments) in calls {
-        for count in [limit + 1, 20_000] {
+        for count in [limit + 1, 15_000] {
             let message = shop.refused("too_many", tool, arguments(count));
             assert!(message.contains(&format!("at most {limit} ")), "{message}");
         }

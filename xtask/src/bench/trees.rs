@@ -7,10 +7,13 @@ use anyhow::Context;
 use probridge_testkit::git;
 use xshell::{Shell, cmd};
 
-use crate::bench::peers::cached;
+use super::peers::cached;
 
 /// Names a tarball of Linux 6.1, for systems without `apt-get`.
 const TARBALL_VARIABLE: &str = "PROBRIDGE_BENCH_LINUX";
+
+/// The file that has an uncommitted change.
+pub const CHANGED: &str = "kernel/exit.c";
 
 pub struct Tree {
     pub root: PathBuf,
@@ -72,7 +75,7 @@ fn into_repository(folder: &Path) -> anyhow::Result<()> {
             "--message=Import",
         ],
     );
-    let changed = folder.join(super::CHANGED);
+    let changed = folder.join(CHANGED);
     fs::write(&changed, fs::read_to_string(&changed)? + "changed\n")?;
     Ok(fs::write(folder.join("new.c"), "new\n")?)
 }
