@@ -29,11 +29,11 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - name: Check that the tag is the version
+        run: cargo pkgid --package probridge-cli | grep "@${GITHUB_REF_NAME#v}$"
       - run: cargo xtask tidy
       - run: cargo xtask test
       - run: cargo xtask dist --all
-      - name: Check that the tag is the version
-        run: ls target/dist/probridge-"${GITHUB_REF_NAME#v}"-*.tar.gz
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.os }}

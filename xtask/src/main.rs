@@ -3,6 +3,7 @@
 
 mod bench;
 mod cargo;
+mod client;
 mod cross;
 mod demo;
 mod dist;

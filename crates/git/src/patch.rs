@@ -69,7 +69,7 @@ impl Pager {
 
     fn add(&mut self, line: &[u8]) {
         if self.next.is_none() && self.line >= self.first {
-            let text = content::decode(line);
+            let text = content::as_text(line);
             let text = match text.len() > LONGEST_LINE {
                 true => {
                     format!("{}… [line cut]\n", &text[..text.floor_char_boundary(LONGEST_LINE)])

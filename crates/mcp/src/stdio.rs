@@ -6,6 +6,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use rmcp::model::{
     ClientJsonRpcMessage, ClientRequest, JsonObject, RequestId, ServerJsonRpcMessage,
@@ -96,7 +97,8 @@ impl Transport<RoleServer> for Stdio {
                 Err(flaw) => refusal(&line, &flaw),
             };
             if let Some(refusal) = refusal {
-                self.send(refusal).await.ok()?;
+                // A client that has stopped reading must not keep us from seeing that it has gone.
+                let _ = tokio::time::timeout(Duration::from_secs(1), self.send(refusal)).await;
             }
         }
     }

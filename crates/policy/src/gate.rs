@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -5,9 +6,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use probridge_config::{Config, ConfigFile, Project, StateDir};
 use probridge_core::{RootRules, WorkspaceRoot};
 
-use crate::policy::resolve;
+use crate::resolve;
 use crate::workspace::id_of;
-use crate::{AccessError, Grant, Policy, RelPath, Repo, Workspace};
+use crate::{AccessError, Policy, RelPath, Repo, Workspace};
 
 const MOST_REMEMBERED_ROOTS: usize = 1024;
 
@@ -32,7 +33,7 @@ pub struct Listing {
 /// A project's folder, or the same folder in one of its repository's worktrees.
 struct Granted<'a> {
     folder: PathBuf,
-    project: &'a Project,
+    project: Cow<'a, Project>,
     is_worktree: bool,
 }
 
@@ -113,7 +114,8 @@ impl Gate {
         }
         Ok(Workspace {
             root,
-            project: granted.project.clone(),
+            project: granted.project.clone().into_owned(),
+            granted_folder: granted.folder.clone(),
             is_worktree: granted.is_worktree,
             in_nested_repo: policy.repo() != own_repo.as_ref(),
             policy,
@@ -138,27 +140,36 @@ impl Gate {
     }
 }
 
-/// The configured projects. A folder that is listed twice gets the table that grants less.
+/// The configured projects. A folder that is listed twice gets only what both tables grant.
 fn projects(config: &Config) -> Vec<Granted<'_>> {
     let mut granted: Vec<Granted> = Vec::new();
     for project in &config.projects {
         let folder = resolve(&project.path);
         match granted.iter_mut().find(|earlier| earlier.folder == folder) {
-            Some(earlier)
-                if Grant::all_of(project).len() < Grant::all_of(earlier.project).len() =>
-            {
-                earlier.project = project;
-            }
-            Some(_) => {}
-            None => granted.push(Granted { folder, project, is_worktree: false }),
+            Some(earlier) => narrow(earlier.project.to_mut(), project),
+            None => granted.push(Granted {
+                folder,
+                project: Cow::Borrowed(project),
+                is_worktree: false,
+            }),
         }
     }
     granted
 }
 
+fn narrow(project: &mut Project, other: &Project) {
+    project.read_only |= other.read_only;
+    project.run &= other.run;
+    project.push &= other.push;
+    project.unconfined &= other.unconfined;
+    project.expose.retain(|path| other.expose.contains(path));
+    project.pass_env.retain(|name| other.pass_env.contains(name));
+}
+
 fn add_worktrees(granted: &mut Vec<Granted<'_>>) {
     for index in 0..granted.len() {
-        let (main_folder, project) = (granted[index].folder.clone(), granted[index].project);
+        let (main_folder, project) =
+            (granted[index].folder.clone(), granted[index].project.clone());
         let Some(repo) = Repo::enclosing(&main_folder).filter(|_| main_folder.is_dir()) else {
             continue;
         };
@@ -168,7 +179,7 @@ fn add_worktrees(granted: &mut Vec<Granted<'_>>) {
             let folder: PathBuf = worktree.components().chain(inner.components()).collect();
             let is_real = dunce::canonicalize(&folder).is_ok_and(|real| real == folder);
             if is_real && granted.iter().all(|other| other.folder != folder) {
-                granted.push(Granted { folder, project, is_worktree: true });
+                granted.push(Granted { folder, project: project.clone(), is_worktree: true });
             }
         }
     }

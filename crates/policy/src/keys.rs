@@ -1,19 +1,23 @@
 //! Private keys, which are secret whatever their files are called.
 
 use std::ffi::OsStr;
-use std::sync::LazyLock;
+use std::path::Path;
 
-use globset::{Glob, GlobSet};
-use ignore::types::TypesBuilder;
 use probridge_core::text::decode;
 
-use crate::names::DATA_EXTENSIONS;
+use crate::{Repo, git_command};
 
 /// How much of a file is looked at to tell what it is.
 pub const SNIFFED_BYTES: usize = 8192;
 
-/// Endings under which keys are saved, though ripgrep has a file type for them.
-const KEY_EXTENSIONS: [&str; 4] = ["asc", "config", "jsonl", "log"];
+/// Source code, which a build must read even with a test key in it, and what builds write or show.
+#[rustfmt::skip]
+const NOT_DATA: &[&str] = &[
+    "c", "cjs", "class", "cpp", "cs", "css", "cxx", "d", "dart", "ex", "exs", "gif", "go", "h", "hpp",
+    "hs", "html", "java", "jpeg", "jpg", "js", "jsx", "kt", "log", "lua", "m", "map", "mjs", "mts",
+    "o", "php", "png", "py", "pyc", "rb", "rs", "scala", "scss", "svelte", "svg", "swift", "ts",
+    "tsx", "vue", "webp", "woff2", "zig",
+];
 
 /// Whether the start of a file holds a private key. Source code that only mentions a key's header
 /// does not count: key material must follow it.
@@ -30,31 +34,20 @@ pub fn holds_private_key(start: &[u8]) -> bool {
     })
 }
 
-/// Whether a name is that of source code, which a build must be able to read even with a test key in it.
-pub(crate) fn is_source(name: &OsStr) -> bool {
-    static SOURCE: LazyLock<GlobSet> = LazyLock::new(|| {
-        let types = TypesBuilder::new().add_defaults().definitions();
-        let is_data = |glob: &&String| {
-            let ending = glob.rsplit('.').next().unwrap_or_default();
-            DATA_EXTENSIONS.contains(&ending) || KEY_EXTENSIONS.contains(&ending)
-        };
-        let code = types.iter().flat_map(|kind| kind.globs()).filter(|glob| !is_data(glob));
-        // The types' own matcher would compile a regular expression for every ending.
-        let globs = code.filter_map(|glob| Glob::new(glob).ok());
-        GlobSet::new(globs.collect::<Vec<_>>()).expect("the default types are valid")
-    });
-    SOURCE.is_match(name)
+/// Whether a file of this name is looked into before a script may read it.
+pub(crate) fn is_data(name: &OsStr) -> bool {
+    Path::new(name).extension().is_none_or(|ending| NOT_DATA.iter().all(|other| ending != *other))
 }
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn only_code_is_source() {
-        let is_source = |name: &&str| super::is_source(name.as_ref());
-        let code = ["main.rs", "tls_test.go", "app.tsx", "Makefile"];
-        assert!(code.iter().all(is_source));
-        #[rustfmt::skip]
-        let others = ["deploy", "github.com", "shop-4f2a.json", "notes.txt", "app.yaml", "app.conf", "me.asc"];
-        assert_eq!(others.into_iter().find(is_source), None);
-    }
+/// Whether git's history holds these very bytes, as it does a test fixture's. Hiding that file
+/// would fail the project's tests and hide nothing, since scripts can read the history.
+pub(crate) fn is_in_history(repo: &Repo, file: &Path) -> bool {
+    let git = |words: [&str; 2], last: &OsStr| {
+        let mut git = git_command(&repo.top);
+        // A partial clone would otherwise ask its remote for what it lacks.
+        git.env("GIT_ALLOW_PROTOCOL", "none").args(words).arg(last);
+        git.output().ok().filter(|output| output.status.success()).map(|output| output.stdout)
+    };
+    let id = git(["hash-object", "--no-filters"], file.as_ref());
+    id.is_some_and(|id| git(["cat-file", "-e"], decode(&id).trim().as_ref()).is_some())
 }

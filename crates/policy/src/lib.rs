@@ -9,7 +9,8 @@ mod fold;
 mod gate;
 mod git_config;
 mod keys;
-pub mod names;
+mod links;
+mod names;
 mod path;
 mod policy;
 mod repo;
@@ -22,15 +23,10 @@ pub use error::AccessError;
 pub use gate::{Gate, Listing};
 pub use git_config::{GitConfig, git_command};
 pub use keys::{SNIFFED_BYTES, holds_private_key};
+pub use links::resolve;
 pub use path::RelPath;
-pub use policy::{Access, Kind, Place, Policy, resolve};
+pub use policy::{Access, Kind, Place, Policy};
 pub use repo::Repo;
 pub use stamp::Stamp;
 pub use survey::{Look, Survey};
 pub use workspace::{Grant, Workspace};
-
-/// Lower-case hexadecimal, as hashes and ids are shown.
-pub fn hex(bytes: &[u8]) -> String {
-    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
-}

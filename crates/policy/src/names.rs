@@ -38,8 +38,7 @@ pub const READ_ONLY_FOLDERS: &[&str] = &[
 #[rustfmt::skip]
 pub const READ_ONLY_FILES: &[&str] = &[
     ".mcp.json", "opencode.json", "opencode.jsonc", ".devcontainer.json", ".gitconfig",
-    ".gitmodules", ".lfsconfig", ".pre-commit-config.yaml", "lefthook.yml", "lefthook.yaml",
-    ".lefthook.yml", ".lefthook.yaml", "lefthook-local.yml", "mise.toml", ".mise.toml",
+    ".gitmodules", ".lfsconfig", ".pre-commit-config.yaml", "mise.toml", ".mise.toml",
     "mise.local.toml", ".exrc", ".nvimrc", ".nvim.lua", ".dir-locals.el", ".aider.conf.yml",
 ];
 

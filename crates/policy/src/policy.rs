@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use probridge_config::{Config, StateDir};
 
-use crate::{AccessError, RelPath, Repo, fold, names};
+use crate::{AccessError, RelPath, Repo, fold, names, resolve};
 
 /// What the connector may do with a path, given the grants. Ordered from loose to strict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -240,20 +240,4 @@ fn in_worktrees(path: &Path) -> Vec<PathBuf> {
     let inner = path.strip_prefix(&repo.top).unwrap_or(path);
     let in_worktree = |top: &PathBuf| top.components().chain(inner.components()).collect();
     repo.worktrees().iter().map(in_worktree).collect()
-}
-
-/// A path with its links resolved as far as it exists, so that it can be guarded before it does.
-pub fn resolve(path: &Path) -> PathBuf {
-    fn follow(path: &Path, links_left: u8) -> PathBuf {
-        dunce::canonicalize(path).unwrap_or_else(|_| {
-            let Some(parent) = path.parent() else { return path.into() };
-            let folder = follow(parent, links_left);
-            match (path.read_link(), path.file_name()) {
-                (Ok(target), _) if links_left > 0 => follow(&folder.join(target), links_left - 1),
-                (_, Some(name)) => folder.join(name),
-                (_, None) => folder.parent().unwrap_or(&folder).into(),
-            }
-        })
-    }
-    follow(path, 4)
 }

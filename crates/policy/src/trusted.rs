@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 
-use crate::policy::resolve;
+use crate::resolve;
 use crate::{Access, AccessError, GitConfig, Kind, Policy, RelPath, Repo, fold};
 
 impl Policy {

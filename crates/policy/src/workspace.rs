@@ -1,4 +1,4 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use probridge_config::Project;
 use probridge_core::WorkspaceRoot;
@@ -40,6 +40,7 @@ impl Grant {
 pub struct Workspace {
     pub(crate) root: WorkspaceRoot,
     pub(crate) project: Project,
+    pub(crate) granted_folder: PathBuf,
     pub(crate) policy: Policy,
     pub(crate) is_worktree: bool,
     pub(crate) in_nested_repo: bool,
@@ -59,6 +60,11 @@ impl Workspace {
     /// The `[[projects]]` table that grants it.
     pub fn project(&self) -> &Project {
         &self.project
+    }
+
+    /// The project's folder, or its counterpart in the worktree that holds this workspace.
+    pub fn granted_folder(&self) -> &Path {
+        &self.granted_folder
     }
 
     /// The judge of its paths.
@@ -109,5 +115,5 @@ pub(crate) fn id_of(root: &Path) -> String {
     let name: String =
         name.chars().take(32).map(|c| if c.is_alphanumeric() { c } else { '-' }).collect();
     let hash = Sha256::digest(root.as_os_str().as_encoded_bytes());
-    format!("{name}-{}", crate::hex(&hash[..4]))
+    format!("{name}-{}", hex::encode(&hash[..4]))
 }

@@ -5,26 +5,18 @@ use std::path::{Path, PathBuf};
 /// The hard links under `root` to any of these secrets. It walks only if one of them has a link.
 #[cfg(unix)]
 pub(crate) fn other_names(root: &Path, secrets: &[PathBuf]) -> Vec<PathBuf> {
-    use std::os::unix::fs::{DirEntryExt, MetadataExt};
+    use std::os::unix::fs::MetadataExt;
+
+    use walkdir::{DirEntry, DirEntryExt, WalkDir};
 
     let found = secrets.iter().filter_map(|secret| secret.metadata().ok());
-    let linked: Vec<_> = found
-        .filter(|found| found.is_file() && found.nlink() > 1)
-        .map(|found| found.ino())
-        .collect();
-    let (mut names, mut pending) = (Vec::new(), vec![root.to_owned()]);
-    while let Some(folder) = pending.pop().filter(|_| !linked.is_empty()) {
-        for entry in folder.read_dir().into_iter().flatten().flatten() {
-            match entry.file_type() {
-                Ok(kind) if kind.is_dir() => pending.push(entry.path()),
-                Ok(kind) if kind.is_file() && linked.contains(&entry.ino()) => {
-                    names.push(entry.path())
-                }
-                _ => {}
-            }
-        }
-    }
-    names
+    let linked: Vec<_> = found.filter(|found| found.is_file() && found.nlink() > 1).collect();
+    let is_linked = |entry: &DirEntry| {
+        let mut alike = linked.iter().filter(|secret| secret.ino() == entry.ino());
+        alike.any(|secret| entry.metadata().is_ok_and(|found| found.dev() == secret.dev()))
+    };
+    let entries = WalkDir::new(root).into_iter().take_while(|_| !linked.is_empty());
+    entries.flatten().filter(is_linked).map(DirEntry::into_path).collect()
 }
 
 /// Nothing is hidden from scripts here.

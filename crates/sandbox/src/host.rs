@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use probridge_config::Config;
-use probridge_policy::Workspace;
+use probridge_policy::{Repo, Workspace};
 
 use crate::confiner::Confiner;
 
@@ -85,14 +85,16 @@ impl Host {
     }
 }
 
-/// A test for paths that no script can change: no step of them lies in a project.
+/// A test for paths that no script can change: no step of them lies in a project or its worktrees.
 pub(crate) fn outside_projects(
     config: &Config,
     workspace: Option<&Workspace>,
 ) -> impl Fn(&Path) -> bool + use<> {
     let configured = config.projects.iter().map(|project| project.path.as_path());
     let all = configured.chain(workspace.map(|workspace| workspace.root().path()));
-    let projects: Vec<_> = all.filter_map(|path| dunce::canonicalize(path).ok()).collect();
+    let mut projects: Vec<_> = all.filter_map(|path| dunce::canonicalize(path).ok()).collect();
+    let repos: Vec<_> = projects.iter().filter_map(|project| Repo::enclosing(project)).collect();
+    projects.extend(repos.iter().flat_map(Repo::worktrees));
     move |path| {
         let mut steps = path.ancestors().filter_map(|step| dunce::canonicalize(step).ok());
         !steps.any(|step| projects.iter().any(|project| step.starts_with(project)))

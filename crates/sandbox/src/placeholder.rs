@@ -14,6 +14,7 @@ use probridge_policy::{GitConfig, Repo, Workspace};
 use serde::{Deserialize, Serialize};
 
 use crate::Purpose;
+use crate::plan::GIT_SETTING_FOLDERS;
 use crate::terrain::Terrain;
 
 /// The names at a workspace's root that a running editor, agent or git would obey at once. Other
@@ -67,8 +68,7 @@ pub(crate) fn needed(
 
     if let (Some(repo), Some(_)) = (repo, purpose.scratch()) {
         let common = &repo.common_dir;
-        let folders = ["hooks", "info", "worktrees", "modules", "objects/info"];
-        needed.extend(folders.map(|name| new(common, name.as_ref(), None)));
+        needed.extend(GIT_SETTING_FOLDERS.map(|name| new(common, name.as_ref(), None)));
         // This file says where the config is. "." is what its absence means.
         needed.push(new(common, "commondir".as_ref(), Some(".\n")));
         for folder in [common, &repo.git_dir] {

@@ -22,11 +22,9 @@ const TEMP_FOLDERS: &[&str] = if cfg!(target_os = "linux") { &["/tmp", "/var/tmp
 /// What programs need from the shared folders.
 const SYSTEM_PATHS: [&str; 3] = ["/etc/resolv.conf", "/run/current-system", "/run/opengl-driver"];
 /// The parts of a git folder that decide what git runs, or where it finds its data.
-#[rustfmt::skip]
-pub(crate) const GIT_SETTINGS: [&str; 11] = [
-    "config", "config.worktree", "commondir", "gitdir", "hooks", "info", "worktrees", "modules",
-    "objects/info", "remotes", "branches",
-];
+const GIT_SETTING_FILES: [&str; 4] = ["config", "config.worktree", "commondir", "gitdir"];
+pub(crate) const GIT_SETTING_FOLDERS: [&str; 7] =
+    ["hooks", "info", "worktrees", "modules", "objects/info", "remotes", "branches"];
 
 /// What a program can do at a path and below it. Ordered from loose to strict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -100,10 +98,14 @@ impl Plan {
         let logins = toolchains::logins(host);
         let logins: Vec<_> = logins.iter().filter_map(|path| path.canonicalize().ok()).collect();
         let off_limits = workspace.policy().off_limits();
-        for path in off_limits.iter().chain(facts.hidden_secrets).chain(&logins) {
-            plan.rules.retain(|inner, _| !inner.starts_with(path));
-            plan.tighten(path, Reach::Hidden);
+        facts.hidden_secrets.iter().for_each(|path| plan.hide(path));
+        for path in facts.exposed {
+            let is_in_secret = facts.hidden_secrets.iter().any(|secret| path.starts_with(secret));
+            if is_in_secret && dunce::canonicalize(path).is_ok_and(|real| real == *path) {
+                plan.open_for_reading(path);
+            }
         }
+        off_limits.iter().chain(&logins).for_each(|path| plan.hide(path));
         for own in [Some(facts.cache), facts.temp, facts.purpose.scratch()].into_iter().flatten() {
             plan.rules.extend(dunce::canonicalize(own).map(|own| (own, Reach::Write)));
         }
@@ -162,6 +164,11 @@ impl Plan {
         self.links.extend(link);
     }
 
+    fn hide(&mut self, path: &Path) {
+        self.rules.retain(|inner, _| !inner.starts_with(path));
+        self.tighten(path, Reach::Hidden);
+    }
+
     /// Adds a rule unless one at least as strict applies already.
     fn tighten(&mut self, path: &Path, reach: Reach) {
         if self.reach(path) < reach && self.reach(path) != Reach::Temp {
@@ -174,7 +181,7 @@ impl Plan {
         let reach = if purpose.scratch().is_some() { Reach::Write } else { Reach::Read };
         for folder in [common, own] {
             self.rules.insert(folder.clone(), reach);
-            for name in GIT_SETTINGS {
+            for name in GIT_SETTING_FILES.into_iter().chain(GIT_SETTING_FOLDERS) {
                 self.tighten(&folder.join(name), Reach::Read);
             }
         }

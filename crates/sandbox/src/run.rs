@@ -109,9 +109,11 @@ impl Running {
         let look = if confiner.is_some() { Look::Contents } else { Look::Names };
         let terrain = Terrain::of(host, gate, workspace, look)?;
         let exposed = secrets::exposed(host, workspace);
-        let (mut readable_secrets, hidden_secrets): (Vec<_>, Vec<_>) =
-            (terrain.secrets.iter().cloned())
-                .partition(|secret| exposed.iter().any(|path| secret.starts_with(path)));
+        let (exposed_secrets, hidden_secrets): (Vec<_>, Vec<_>) = (terrain.secrets.iter().cloned())
+            .partition(|secret| exposed.iter().any(|path| secret.starts_with(path)));
+        let is_in_hidden = |path: &&PathBuf| hidden_secrets.iter().any(|it| path.starts_with(it));
+        let opened = exposed_secrets.iter().chain(exposed.iter().filter(is_in_hidden));
+        let mut readable_secrets: Vec<_> = opened.flat_map(|it| secrets::files_in(it)).collect();
         readable_secrets.extend(exposed.iter().filter(|path| !path.is_symlink()).cloned());
         if confiner.is_none() {
             let is_env = |path: &&PathBuf| {
@@ -119,6 +121,8 @@ impl Running {
             };
             readable_secrets.extend(hidden_secrets.iter().filter(is_env).cloned());
         }
+        readable_secrets.sort();
+        readable_secrets.dedup();
         let passed = env::passed(host, &project.pass_env);
         let mask = Arc::new(secrets::mask(&readable_secrets, &passed)?);
 

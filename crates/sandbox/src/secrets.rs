@@ -7,6 +7,8 @@ use std::path::{Component, Path, PathBuf};
 use probridge_core::text::decode;
 use probridge_policy::Workspace;
 use probridge_process::Mask;
+use serde_json::Value;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::env::Variables;
 use crate::{Host, SandboxError};
@@ -20,7 +22,7 @@ const SHORTEST_VALUE: usize = 4;
 pub(crate) fn exposed(host: &Host, workspace: &Workspace) -> Vec<PathBuf> {
     let project = workspace.project();
     let main = dunce::canonicalize(&project.path).ok();
-    let worktree = workspace.is_worktree().then(|| workspace.root().path().to_owned());
+    let worktree = workspace.is_worktree().then(|| workspace.granted_folder().to_owned());
     let mut paths = Vec::new();
     for entry in project.expose.iter().map(Path::new) {
         match entry.strip_prefix("~") {
@@ -41,6 +43,12 @@ fn join(base: &Path, path: &Path) -> PathBuf {
         }
     }
     joined
+}
+
+/// The files at or below a secret path. A link that a script could have planted is not followed.
+pub(crate) fn files_in(secret: &Path) -> impl Iterator<Item = PathBuf> {
+    let entries = WalkDir::new(secret).follow_root_links(false).into_iter().flatten();
+    entries.filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path)
 }
 
 /// The mask for what these files and variables hold.
@@ -67,6 +75,11 @@ pub(crate) fn mask(files: &[PathBuf], variables: &Variables) -> Result<Mask, San
 /// gives each reading.
 fn values_in(text: &str) -> Vec<String> {
     let mut values = Vec::new();
+    // Line by line, the names in JSON that is all on one would pass for values.
+    if let Ok(json @ Value::Object(_)) = serde_json::from_str(text) {
+        add_json_values("", &json, &mut values);
+        return values;
+    }
     for line in text.split(['\r', '\n']).map(|line| line.trim().trim_start_matches(['#', ' '])) {
         let assignment = line.split_once(['=', ':']);
         // A line of base64 ends in `=`, but is no assignment.
@@ -88,13 +101,23 @@ fn values_in(text: &str) -> Vec<String> {
     values
 }
 
+fn add_json_values(name: &str, json: &Value, values: &mut Vec<String>) {
+    match json {
+        Value::Object(all) => all.iter().for_each(|(name, it)| add_json_values(name, it, values)),
+        Value::Array(all) => all.iter().for_each(|item| add_json_values(name, item, values)),
+        Value::String(text) => values.extend(text.lines().flat_map(|line| forms(name, line))),
+        Value::Number(number) => values.extend(forms(name, &number.to_string())),
+        Value::Bool(_) | Value::Null => {}
+    }
+}
+
 /// The ways in which one value is likely to be printed.
 fn forms(name: &str, value: &str) -> Vec<String> {
     let is_port = name.trim().to_uppercase().ends_with("PORT") && value.parse::<u16>().is_ok();
     if is_port || ["true", "false"].contains(&value) {
         return Vec::new();
     }
-    let as_json = serde_json::Value::from(value).to_string();
+    let as_json = Value::from(value).to_string();
     let mut forms =
         vec![value.into(), as_json[1..as_json.len() - 1].into(), value.replace('\\', "")];
     forms.extend(url::Url::parse(value).ok().and_then(|url| url.password().map(String::from)));
@@ -104,7 +127,27 @@ fn forms(name: &str, value: &str) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_value_is_masked_whatever_surrounds_it(
+            value in "[0-9][a-zé好=:#/+_.-]{3,20}[0-9]",
+            form in prop::sample::select(&["K=$", "export K='$' # why", "K: \"$\"", "# K = `$`"][..]),
+            noise: [String; 2],
+        ) {
+            let lines = format!("{}\n{}\r\n{}", noise[0], form.replace('$', &value), noise[1]);
+            let json = serde_json::json!({ "unmasked": [{ "K": value }] }).to_string();
+            prop_assert_eq!(Mask::new(values_in(&lines)).unwrap().apply(&value), "[masked]");
+            let shown = Mask::new(values_in(&json)).unwrap().apply(&format!("unmasked {value}")).to_string();
+            prop_assert_eq!(shown, "unmasked [masked]");
+        }
+    }
 
     #[test]
     fn masks_each_value_however_it_is_written() {

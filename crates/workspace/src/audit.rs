@@ -108,7 +108,10 @@ impl Audit {
                 Err(cause) if cause.kind() == io::ErrorKind::NotFound => continue,
                 read => read.map_err(unusable)?,
             };
-            let lines = bytes.split(|&byte| byte == b'\n').map(serde_json::from_slice::<Line>);
+            // The entry after a torn one is on the same line.
+            let last_entry = |line| memchr::memmem::rfind(line, b"{\"v\":").map(|at| &line[at..]);
+            let lines = bytes.split(|&byte| byte == b'\n').filter_map(last_entry);
+            let lines = lines.map(serde_json::from_slice::<Line>);
             entries.extend(lines.flatten().map(|line| line.entry));
         }
         Ok(entries)

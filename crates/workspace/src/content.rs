@@ -8,13 +8,13 @@ use sha2::{Digest, Sha256};
 use crate::text::Encoding;
 
 /// Whether a file is not text. UTF-16 with a byte-order mark is text.
-pub fn is_binary(start: &[u8]) -> bool {
+pub(crate) fn is_binary(start: &[u8]) -> bool {
     let start = &start[..start.len().min(SNIFFED_BYTES)];
     Encoding::of(start).0 == Encoding::Utf8 && memchr::memchr(0, start).is_some()
 }
 
 /// The media type of an image that ChatGPT can look at.
-pub fn image_type(start: &[u8]) -> Option<&'static str> {
+pub(crate) fn image_type(start: &[u8]) -> Option<&'static str> {
     match start {
         [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
         [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
@@ -26,21 +26,21 @@ pub fn image_type(start: &[u8]) -> Option<&'static str> {
 
 /// The SHA-256 of some bytes, in hexadecimal.
 pub fn sha256(bytes: &[u8]) -> String {
-    probridge_policy::hex(&Sha256::digest(bytes))
+    hex::encode(Sha256::digest(bytes))
 }
 
 pub(crate) fn sha256_of_stream(mut source: impl Read) -> io::Result<String> {
     let (mut hash, mut buffer) = (Sha256::new(), vec![0; 64 * 1024]);
     loop {
         match source.read(&mut buffer)? {
-            0 => return Ok(probridge_policy::hex(&hash.finalize())),
+            0 => return Ok(hex::encode(hash.finalize())),
             length => hash.update(&buffer[..length]),
         }
     }
 }
 
-/// A file's bytes as text, in the encoding that its start gives.
-pub fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+/// A file's bytes as text, in the encoding that its start gives. Stray bytes read as Windows-1252.
+pub fn as_text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     let (encoding, mark) = Encoding::of(bytes);
     encoding.decode(&bytes[mark..])
 }

@@ -72,7 +72,7 @@ fn compile(folder: &Dir, name: &OsStr, base: &Path) -> Option<Gitignore> {
     let mut bytes = Vec::new();
     open_unfollowed(folder, name).ok()?.take(LARGEST_IGNORE_FILE).read_to_end(&mut bytes).ok()?;
     let mut builder = GitignoreBuilder::new(base);
-    for line in crate::content::decode(&bytes).lines() {
+    for line in crate::content::as_text(&bytes).lines() {
         // Git skips a line that it cannot parse, too.
         let _ = builder.add_line(None, line);
     }

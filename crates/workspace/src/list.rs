@@ -11,7 +11,7 @@ use crate::walk::{Entry, Walk};
 use crate::{FileError, Scope, Tree};
 
 /// The most names on one page.
-pub const PAGE_NAMES: usize = 1_000;
+const PAGE_NAMES: usize = 1_000;
 const OVERVIEW_BYTES: usize = 8 * 1024;
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 

@@ -161,7 +161,7 @@ impl Packer<'_> {
             let size = opened.metadata.len();
             let fits = opened.is_whole() && self.length <= self.limit;
             let section = match fits {
-                true => section(&path, &content::decode(&opened.bytes), self.limit),
+                true => section(&path, &content::as_text(&opened.bytes), self.limit),
                 false => String::new(),
             };
             self.length = if fits { self.length + section.len() } else { usize::MAX };

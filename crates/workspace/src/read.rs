@@ -14,7 +14,7 @@ use crate::{FileError, Tree, content, is_default};
 /// The most files in one [`Tree::read_many`].
 pub const MOST_FILES: usize = 50;
 /// The most image data in one result.
-pub const IMAGE_BYTES: usize = 5 * 1024 * 1024;
+const IMAGE_BYTES: usize = 5 * 1024 * 1024;
 /// What a page costs beside its path and content.
 const PAGE_OVERHEAD: usize = 300;
 
@@ -73,10 +73,14 @@ pub enum PageOrError {
 }
 
 impl Page {
-    /// A page of a file that is already in memory, such as one from git's history.
+    /// A page of a file from git's history.
     pub fn of_bytes(path: RelPath, bytes: &[u8], window: Window) -> Result<Self, FileError> {
         let page = Self { path, bytes: bytes.len() as u64, ..Self::default() };
-        page.fill(bytes, None, window, CONTENT_BYTES)
+        let mut page = page.fill(bytes, None, window, CONTENT_BYTES)?;
+        if page.next_cursor.is_some() {
+            page.note = Some("Cut at the size limit. Pass nextCursor to git_show for more.");
+        }
+        Ok(page)
     }
 
     fn of_file(

@@ -96,7 +96,7 @@ impl<'a> TextFile<'a> {
     /// The file with these ranges of its text replaced, and every other byte as it was. The ranges
     /// are in order. Fails with a character that the file's encoding lacks.
     pub fn splice(&self, changes: &[(Range<usize>, String)]) -> Result<Vec<u8>, char> {
-        let is_windows_1252 = self.is_windows_1252();
+        let is_windows_1252 = is_windows_1252(self.bytes);
         let (mark, mut rest) = self.bytes.split_at(self.mark);
         let (mut spliced, mut at) = (mark.to_vec(), 0);
         for (range, replacement) in changes {
@@ -119,12 +119,11 @@ impl<'a> TextFile<'a> {
             Encoding::Utf8 => Ok(text.into()),
         }
     }
+}
 
-    /// Whether there are stray bytes and no UTF-8 beyond ASCII.
-    fn is_windows_1252(&self) -> bool {
-        matches!(self.text, Cow::Owned(_))
-            && self.bytes.utf8_chunks().all(|chunk| chunk.valid().is_ascii())
-    }
+/// Whether there are stray bytes and no UTF-8 beyond ASCII.
+pub(crate) fn is_windows_1252(bytes: &[u8]) -> bool {
+    !bytes.is_ascii() && bytes.utf8_chunks().all(|chunk| chunk.valid().is_ascii())
 }
 
 fn to_windows_1252(c: char) -> Result<u8, char> {

@@ -13,8 +13,8 @@ use probridge_testkit::Scratch;
 use serde_json::{Value, json};
 
 use super::Bench;
-use super::client::{Server, resident_mib};
 use super::table::{Samples, heading, row};
+use crate::client::{Server, resident_mib};
 
 const RUNS: usize = 200;
 const STARTS: usize = 30;

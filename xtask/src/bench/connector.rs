@@ -10,10 +10,10 @@ use anyhow::ensure;
 use probridge_testkit::Scratch;
 use serde_json::{Value, json};
 
-use super::client::{Server, resident_mib};
 use super::table::{Samples, heading, row};
 use super::trees::{CHANGED, Tree, small_and_large};
 use super::{Bench, peers};
+use crate::client::{Server, resident_mib};
 
 const MOST_RUNS: usize = 500;
 const FEWEST_RUNS: usize = 5;

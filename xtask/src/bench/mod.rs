@@ -1,7 +1,6 @@
 //! `cargo xtask bench`: the release binary, timed through the interfaces that users call.
 
 mod agent;
-pub mod client;
 mod connector;
 mod packing;
 mod peers;

@@ -9,9 +9,9 @@ use probridge_testkit::Scratch;
 use serde_json::{Value, json};
 
 use super::Bench;
-use super::client::{Server, resident_mib};
 use super::table::{Samples, heading, row};
 use super::trees::small_and_large;
+use crate::client::{Server, resident_mib};
 
 const RUNS: usize = 41;
 const FLOOD_BYTES: u64 = 600_000_000;

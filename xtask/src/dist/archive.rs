@@ -41,7 +41,7 @@ pub fn pack(sh: &Shell, binary: &Path, name: &str, folder: &Path) -> anyhow::Res
         tar.append_data(&mut header, format!("{name}/{path}"), &bytes[..])?;
     }
     let bytes = tar.into_inner()?.finish()?;
-    let digest: String = Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+    let digest = hex::encode(Sha256::digest(&bytes));
     let path = folder.join(format!("{name}.tar.gz"));
     sh.write_file(&path, bytes)?;
     sh.write_file(path.with_added_extension("sha256"), format!("{digest}  {name}.tar.gz\n"))?;

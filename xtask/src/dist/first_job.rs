@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use probridge_testkit::{Instructions, Scratch};
 use serde_json::json;
 
-use crate::bench::client::Server;
+use crate::client::Server;
 
 const REPORT: &str = "The installed binary works.";
 

@@ -107,7 +107,7 @@ impl Filled {
 }
 
 fn digest(text: &str) -> String {
-    Sha256::digest(as_edited(text)).iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(Sha256::digest(as_edited(text)))
 }
 
 #[cfg(test)]

@@ -81,7 +81,7 @@ fn huge_and_binary_files_get_a_bounded_answer_that_says_what_was_cut() {
     let found = shop.call("search_text", json!({ "query": "needle" }));
     assert_eq!(
         (column(&found["matches"], "path"), column(&found["skipped"], "path")),
-        (vec!["min.js"], vec!["line.js"])
+        (vec!["min.js"], vec!["huge.log", "line.js"])
     );
     assert_eq!(
         found["matches"][0]["text"],

@@ -16,7 +16,7 @@ impl Fingerprint {
             hasher.update((text.len() as u64).to_le_bytes());
             hasher.update(text);
         }
-        Self(hasher.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect())
+        Self(hex::encode(&hasher.finalize()[..16]))
     }
 
     /// As 32 hex digits.

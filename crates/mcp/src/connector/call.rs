@@ -76,6 +76,13 @@ impl Shared {
         let _ = tokio::task::spawn_blocking(move || self.runner.shutdown()).await;
     }
 
+    /// Records something that has been done. A failure is logged, since it cannot be taken back.
+    pub fn record(&self, origin: &Origin, event: &Event) {
+        if let Err(error) = self.journal.record(origin, event) {
+            log::warn!("{error}");
+        }
+    }
+
     /// Waits for a future from a tool's thread.
     pub fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
         self.runtime.block_on(future)
@@ -164,11 +171,8 @@ impl Call {
         Ok(Editor::new(&self.workspace, &self.shared.journal, self.tag.as_deref())?)
     }
 
-    /// Records something that has been done. A failure is logged, since it cannot be taken back.
     pub fn record(&self, event: Event) {
-        if let Err(error) = self.shared.journal.record(&self.origin(), &event) {
-            log::warn!("{error}");
-        }
+        self.shared.record(&self.origin(), &event);
     }
 }
 

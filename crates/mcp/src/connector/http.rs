@@ -1,9 +1,7 @@
 //! Streamable HTTP at `/mcp`: on loopback only, stateless, and behind a secret header.
 
 use std::convert::Infallible;
-use std::io::{self, Write};
 use std::net::SocketAddr;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,71 +9,16 @@ use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::{Bytes, Incoming};
 use hyper::{Request, Response, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use probridge_config::StateDir;
 use probridge_core::Problem;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
-use super::{Connector, ConnectorError, REQUEST_BYTES};
+use super::{Connector, ConnectorError, REQUEST_BYTES, SECRET_HEADER, Secret};
 use crate::line::{MOST_VALUES, is_too_intricate};
 
-/// The header that must hold the secret. It is not `Authorization`, which a tunnel may overwrite.
-pub const SECRET_HEADER: &str = "X-ProBridge-Secret";
 const IDLE_LIMIT: Duration = Duration::from_mins(5);
-
-/// What a client must send in [`SECRET_HEADER`]. It keeps other users and programs on this machine out.
-#[derive(Clone)]
-pub struct Secret(Arc<str>);
-
-impl Secret {
-    /// 256 random bits.
-    pub fn generate() -> Self {
-        let mut bits = [0; 32];
-        getrandom::fill(&mut bits).expect("the system gives random bytes");
-        Self(probridge_policy::hex(&bits).into())
-    }
-
-    /// A secret that the caller chose.
-    pub fn new(text: &str) -> Result<Self, Problem> {
-        match text.len() >= 32 && text.bytes().all(|byte| byte.is_ascii_graphic()) {
-            true => Ok(Self(text.into())),
-            false => Err(ConnectorError::SecretTooWeak.into()),
-        }
-    }
-
-    /// The secret in the state folder's `connector-secret`, made if it is missing, and that file.
-    pub fn stored(state: &StateDir) -> Result<(Self, PathBuf), Problem> {
-        state.create().map_err(|error| Problem::of(&error))?;
-        let path = state.path().join("connector-secret");
-        let load = || {
-            let mut file =
-                StateDir::private_file().read(true).append(true).create(true).open(&path)?;
-            file.lock()?;
-            let mut bytes = Vec::new();
-            if io::Read::read_to_end(&mut file, &mut bytes)? == 0 {
-                bytes.extend(Self::generate().expose().bytes());
-                file.write_all(&bytes)?;
-            }
-            Ok(bytes)
-        };
-        let bytes =
-            load().map_err(|cause| ConnectorError::SecretUnusable { path: path.clone(), cause })?;
-        Ok((Self::new(probridge_core::text::decode(&bytes).trim())?, path))
-    }
-
-    /// The text to send.
-    pub fn expose(&self) -> &str {
-        &self.0
-    }
-
-    fn is_in(&self, request: &Request<Incoming>) -> bool {
-        let sent = request.headers().get(SECRET_HEADER);
-        sent.is_some_and(|sent| sent.as_bytes().ct_eq(self.0.as_bytes()).into())
-    }
-}
 
 /// Listens on `address`, unless other machines could reach it.
 pub async fn bind_loopback(address: SocketAddr) -> Result<TcpListener, Problem> {
@@ -117,7 +60,7 @@ impl Connector {
                 // A tunnel probes for OAuth metadata with no secret, and must learn that there is none.
                 let (status, text) = if request.uri().path() != "/mcp" {
                     (StatusCode::NOT_FOUND, "Not found. MCP is served at /mcp.".into())
-                } else if !secret.is_in(&request) {
+                } else if !secret.is_in(request.headers()) {
                     (
                         StatusCode::UNAUTHORIZED,
                         format!("Send the connector's secret in {SECRET_HEADER}."),

@@ -8,6 +8,7 @@ mod jobs;
 mod joining;
 mod output;
 mod run;
+mod secret;
 mod tool;
 mod workspaces;
 
@@ -23,8 +24,9 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use call::{Call, Shared};
-pub use http::{SECRET_HEADER, Secret, bind_loopback};
+pub use http::bind_loopback;
 use output::Output;
+pub use secret::{SECRET_HEADER, Secret};
 use tool::{Effect, Tool};
 
 use crate::stdio::{Stdio, Unreadable};

@@ -8,13 +8,13 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
+use cap_fs_ext::{FollowSymlinks, MetadataExt, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, OpenOptions};
 use rayon::prelude::*;
 
 use super::DEPENDENCY_FOLDERS;
 use super::watch::Watch;
-use crate::keys::{SNIFFED_BYTES, holds_private_key, is_source};
+use crate::keys::{SNIFFED_BYTES, holds_private_key, is_data, is_in_history};
 use crate::{Access, Kind, Place, Policy, Stamp};
 
 const MOST_WORKSPACES: usize = 8;
@@ -39,6 +39,8 @@ pub(super) struct Folders {
 #[derive(Default)]
 pub(super) struct Folder {
     stamp: Option<Stamp>,
+    /// Whether stamps can be trusted in it.
+    is_exact: bool,
     /// It cannot be both listed and entered.
     pub is_closed: bool,
     /// The entries that are held to more than the folder is.
@@ -50,11 +52,13 @@ pub(super) struct Folder {
 }
 
 /// A file that may be a private key.
+#[derive(Default)]
 struct DataFile {
     path: PathBuf,
     /// As it was when it was last read.
     stamp: Option<Stamp>,
     holds_key: bool,
+    is_watchable: bool,
 }
 
 impl Folders {
@@ -88,12 +92,17 @@ impl Folders {
     }
 
     /// The data files that hold a private key now. Only those that have changed are read.
-    pub(super) fn private_keys(&mut self) -> Vec<PathBuf> {
+    pub(super) fn private_keys(&mut self, policy: &Policy) -> Vec<PathBuf> {
         let Some(root) = &self.root else { return Vec::new() };
         let unread: Vec<_> = self.folders.values_mut().filter(|folder| !folder.is_read).collect();
         unread.into_par_iter().for_each(|folder| {
-            let unreadable = folder.data_files.iter_mut().filter_map(|file| file.read(root).err());
-            folder.is_read = unreadable.count() == 0;
+            for file in &mut folder.data_files {
+                let stamp = folder.is_exact.then(|| Stamp::at(root, &file.path)).flatten();
+                if stamp.is_none() || stamp != file.stamp {
+                    file.is_watchable = file.read(root, policy, stamp).unwrap_or(false);
+                }
+            }
+            folder.is_read = folder.data_files.iter().all(|file| file.is_watchable);
         });
         let files = self.folders.values().flat_map(|folder| &folder.data_files);
         files.filter(|file| file.holds_key).map(|file| file.path.clone()).collect()
@@ -119,9 +128,10 @@ impl Folders {
     fn renew(&mut self, policy: &Policy, path: PathBuf) -> Vec<PathBuf> {
         let Some(earlier) = self.folders.remove(&path) else { return Vec::new() };
         let is_watched = self.watch.as_mut().is_some_and(|watch| watch.add(&path));
-        let stamp = self.root.as_ref().and_then(|root| Stamp::at(root, &path));
+        let is_exact = Stamp::is_exact_in(&policy.root().join(&path));
+        let stamp = self.root.as_ref().filter(|_| is_exact).and_then(|root| Stamp::at(root, &path));
         let mut folder = match Folder::list(policy, &path) {
-            Some(listed) => Folder { stamp, ..listed },
+            Some(listed) => Folder { stamp, is_exact, ..listed },
             None => Folder { is_closed: true, ..Folder::default() },
         };
         self.watch.take_if(|_| !is_watched && !folder.is_closed);
@@ -175,9 +185,9 @@ impl Folder {
         if access != Access::Denied {
             if found.is_dir() && DEPENDENCY_FOLDERS.iter().all(|known| name != *known) {
                 self.inner.push(at.join(&name));
-            } else if found.is_file() && !is_source(&name) {
+            } else if found.is_file() && is_data(&name) {
                 let path = at.join(&name);
-                self.data_files.push(DataFile { path, stamp: None, holds_key: false });
+                self.data_files.push(DataFile { path, ..DataFile::default() });
             }
         }
         if access > place.access() {
@@ -187,17 +197,18 @@ impl Folder {
 }
 
 impl DataFile {
-    /// Reads its start, unless it is as it was.
-    fn read(&mut self, root: &Dir) -> io::Result<()> {
-        let stamp = Stamp::at(root, &self.path);
-        if stamp.is_none() || stamp != self.stamp {
-            let mut options = OpenOptions::new();
-            options.read(true).follow(FollowSymlinks::No).nonblock(true);
-            let mut start = Vec::with_capacity(SNIFFED_BYTES);
-            let file = root.open_with(&self.path, &options)?;
-            file.take(SNIFFED_BYTES as u64).read_to_end(&mut start)?;
-            (self.stamp, self.holds_key) = (stamp, holds_private_key(&start));
-        }
-        Ok(())
+    /// Reads its start. Gives whether it has no other name, through which a write would go unseen.
+    fn read(&mut self, root: &Dir, policy: &Policy, stamp: Option<Stamp>) -> io::Result<bool> {
+        let mut options = OpenOptions::new();
+        options.read(true).follow(FollowSymlinks::No).nonblock(true);
+        let file = root.open_with(&self.path, &options)?;
+        let mut start = Vec::with_capacity(SNIFFED_BYTES);
+        (&file).take(SNIFFED_BYTES as u64).read_to_end(&mut start)?;
+        let is_fixture = || {
+            let repo = policy.repo().filter(|_| self.path.extension().is_some());
+            repo.is_some_and(|repo| is_in_history(repo, &policy.root().join(&self.path)))
+        };
+        (self.stamp, self.holds_key) = (stamp, holds_private_key(&start) && !is_fixture());
+        Ok(file.metadata()?.nlink() == 1)
     }
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use folders::Folders;
 
-use crate::policy::resolve;
+use crate::resolve;
 use crate::{Access, AccessError, Policy, RelPath, fold};
 
 /// Installed dependencies: huge, public, and full of test keys and CA bundles that they need.
@@ -37,7 +37,7 @@ pub struct Survey {
 pub enum Look {
     /// At names alone.
     Names,
-    /// Also into each file that is not source code, for a private key.
+    /// Also into each data file, for a private key.
     Contents,
 }
 
@@ -84,7 +84,7 @@ impl Policy {
             }
         }
         if look == Look::Contents {
-            survey.secrets.extend(folders.private_keys().iter().map(|key| absolute(key)));
+            survey.secrets.extend(folders.private_keys(self).iter().map(|key| absolute(key)));
         }
         folders.keep();
         let in_git_data = |path: &Path| survey.git.iter().any(|git| path.starts_with(git));

@@ -9,9 +9,8 @@ use std::path::{Path, PathBuf};
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
 
-/// ext4, XFS, Btrfs, F2FS, tmpfs and overlayfs. Others may be changed from another machine.
-const LOCAL_FILE_SYSTEMS: [u32; 6] =
-    [0xef53, 0x5846_5342, 0x9123_683e, 0xf2f5_2010, 0x0102_1994, 0x794c_7630];
+use crate::Stamp;
+
 /// The user's editors and dev servers draw on the same watches, so one workspace gets this share.
 const SHARE_OF_WATCHES: usize = 16;
 
@@ -44,11 +43,9 @@ impl Watch {
     /// Watches one more folder, and says whether it could.
     pub(super) fn add(&mut self, folder: &Path) -> bool {
         let absolute = self.root.join(folder);
-        let is_local = rustix::fs::statfs(&absolute)
-            .is_ok_and(|found| LOCAL_FILE_SYSTEMS.contains(&(found.f_type as u32)));
         let reads = WatchFlags::ACCESS | WatchFlags::OPEN | WatchFlags::CLOSE_NOWRITE;
         let flags = (WatchFlags::ALL_EVENTS - reads) | WatchFlags::ONLYDIR;
-        is_local
+        Stamp::is_exact_in(&absolute)
             && self.paths.len() < self.most_watches
             && inotify::add_watch(&self.events, absolute, flags)
                 .map(|id| self.paths.entry(id).or_default().insert(folder.into()))

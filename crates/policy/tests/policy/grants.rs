@@ -28,6 +28,16 @@ fn a_missing_grant_names_a_command_that_keeps_the_others() {
 }
 
 #[test]
+fn a_project_listed_twice_gets_only_what_both_tables_grant() {
+    let world = World::new();
+    let table = "[[projects]]\npath = '$/app'\n";
+    world.configure(&format!(
+        "{table}push = true\n{table}read_only = true\nrun = true\npush = true"
+    ));
+    assert_eq!(world.open("app").unwrap().grants(), [Grant::Read, Grant::Push]);
+}
+
+#[test]
 fn deny_roots_win_over_any_grant() {
     let world = World::new();
     world.write("app/inner/a", "");

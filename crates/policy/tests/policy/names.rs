@@ -2,7 +2,6 @@ use std::path::Path;
 
 use probridge_policy::{Access, Kind, RelPath};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::World;
@@ -92,15 +91,11 @@ fn respell(name: &str, choices: &[u8]) -> String {
         + ["", ".", " ", ". .", ":stream", "::$DATA"][usize::from(choices[0]) % 6]
 }
 
-fn seeded() -> ProptestConfig {
-    ProptestConfig { rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Default::default() }
-}
-
 #[test]
 fn no_spelling_or_depth_loosens_a_name() {
     let workspace = World::new().open("app").unwrap();
     let guarded: Vec<_> = DENIED.split_whitespace().chain(READ_ONLY.split_whitespace()).collect();
-    proptest!(seeded(), |(
+    proptest!(crate::seeded(256), |(
         path in prop::sample::select(guarded),
         above in "([a-z]{1,6}/){0,3}",
         choices in prop::collection::vec(any::<u8>(), 1..12),
@@ -112,7 +107,7 @@ fn no_spelling_or_depth_loosens_a_name() {
 }
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(crate::seeded(256))]
 
     #[test]
     fn a_parsed_path_stays_below_the_root(given in r"(\.\.|\.|/|\\|a|C:|\\x2F|\\x5C| ){0,10}") {

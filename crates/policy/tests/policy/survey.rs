@@ -42,6 +42,12 @@ fn so_does_that_of_a_workspace_large_enough_to_be_watched() {
     (0..1000).for_each(|number| world.write(&format!("app/data/{number}.json"), ""));
     sees_each_change(&world);
 
+    fs::hard_link(world.top.join("app/data/0.json"), world.top.join("outside")).unwrap();
+    world.write("app/data/1.json", "{}");
+    assert!(!secrets_of(&world).contains(&"data/0.json".into()));
+    world.write("outside", &key());
+    assert!(secrets_of(&world).contains(&"data/0.json".into()));
+
     // More changes than the kernel queues.
     for _ in 0..10 {
         (0..1000).for_each(|number| world.write(&format!("app/data/{number}.json"), "{}"));
@@ -50,7 +56,24 @@ fn so_does_that_of_a_workspace_large_enough_to_be_watched() {
     assert_eq!(secrets_of(&world).last().unwrap(), "h/i/j/late.pem");
 }
 
-#[cfg(unix)]
+#[test]
+fn a_key_is_found_under_any_name_but_that_of_code_or_a_committed_fixture() {
+    let world = World::new();
+    for name in ["deploy", "fixture.json", "edited.json"] {
+        world.write(&format!("app/{name}"), &key());
+    }
+    world.repository("app");
+    for name in ["10.0.0.1", "edited.json", "example.org", "license", "shop.json", "tls_test.go"] {
+        world.write(&format!("app/{name}"), &(key() + name));
+    }
+    let hidden = ["10.0.0.1", "deploy", "edited.json", "example.org", "license", "shop.json"];
+    assert_eq!(secrets_of(&world), hidden);
+}
+
+fn key() -> String {
+    format!("-----BEGIN {}-----\n{}\n", "PRIVATE KEY", "A".repeat(64))
+}
+
 fn secrets_of(world: &World) -> Vec<String> {
     world.relative(&world.open("app").unwrap().policy().survey(Look::Contents).unwrap().secrets)
 }
@@ -77,8 +100,7 @@ fn sees_each_change(world: &World) {
         change();
         fs::File::open(at(changed)).unwrap().set_modified(before).unwrap();
     };
-    let key = format!("-----BEGIN {}-----\n{}\n", "PRIVATE KEY", "A".repeat(64));
-    unseen("g/settings.json", &|| world.write("app/g/settings.json", &key));
+    unseen("g/settings.json", &|| world.write("app/g/settings.json", &key()));
     unseen("c/d", &|| world.write("app/c/d/new/.npmrc", ""));
     unseen("a", &|| fs::rename(at("a/b"), at("a/moved")).unwrap());
     fs::rename(at("e"), world.top.join("e")).unwrap();

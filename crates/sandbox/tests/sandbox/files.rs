@@ -148,6 +148,20 @@ fn an_exposed_secret_can_be_read_but_is_masked() {
 
 #[test]
 #[ignore = "needs bubblewrap; run by cargo xtask e2e"]
+fn a_secret_folder_or_one_file_of_it_can_be_exposed_and_is_masked() {
+    let world = World::new();
+    write(world.project.join(".secrets/deep/db"), "PASSWORD=in-a-folder\n");
+    write(world.project.join(".aws/config"), "region = far-north-1\n");
+    write(world.project.join(".aws/credentials"), "SECRET");
+    world.configure(r#"expose = [".secrets", ".aws/config"]"#);
+    let shown = world.output_of("cat .secrets/deep/db .aws/config");
+    assert_eq!(shown, "PASSWORD=[masked]\nregion = [masked]\n");
+    world.refuses("cat .aws/credentials");
+    world.refuses("echo x >.aws/config");
+}
+
+#[test]
+#[ignore = "needs bubblewrap; run by cargo xtask e2e"]
 fn toolchains_in_home_work_and_keys_stay_out_of_the_environment() {
     let world = World::new();
     write(world.home.join("real/lib/greeting"), "hello");

@@ -41,6 +41,7 @@ fn a_hook_can_stash_and_stage_but_not_change_what_git_runs() {
         let settings = [
             "$common/config", "$common/hooks/post-commit", "$common/commondir", "$own/commondir",
             "$own/config.worktree", "$common/objects/info/alternates", "$common/worktrees/linked/gitdir",
+            "$(mkdir -p $common/remotes; echo $common)/remotes/origin",
         ];
         for path in settings {
             let find = "common=$(git rev-parse --git-common-dir); own=$(git rev-parse --git-dir)";

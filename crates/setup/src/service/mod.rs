@@ -139,7 +139,7 @@ impl Unit<'_> {
             return self.service.to_string();
         };
         let digest = Sha256::digest(state.as_os_str().as_encoded_bytes());
-        let suffix: String = digest[..4].iter().map(|byte| format!("{byte:02x}")).collect();
+        let suffix = hex::encode(&digest[..4]);
         format!("{}-{suffix}", self.service)
     }
 

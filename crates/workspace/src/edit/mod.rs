@@ -110,7 +110,7 @@ impl<'a> Editor<'a> {
     fn stands(&self, edit: &Edit) -> bool {
         let opened = self.tree.parse(&edit.path).and_then(|path| self.tree.load(&path));
         opened.is_ok_and(|opened| {
-            let text = content::decode(&opened.bytes);
+            let text = content::as_text(&opened.bytes);
             match &edit.operation {
                 Operation::Write { content, .. } => text == *content,
                 Operation::Replace { old, new } => replace::is_made(&text, old, new),

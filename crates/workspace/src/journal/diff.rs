@@ -58,7 +58,7 @@ fn text(store: &Store, node: &Node, path: &RelPath) -> Result<Option<String>, Fi
         Node::File { sha256, .. } => {
             let mut bytes = Vec::new();
             store.copy_out(sha256, &mut bytes, path)?;
-            let text = (!content::is_binary(&bytes)).then(|| content::decode(&bytes));
+            let text = (!content::is_binary(&bytes)).then(|| content::as_text(&bytes));
             text.filter(|text| is_diffable(text)).map(String::from)
         }
     })

@@ -161,7 +161,7 @@ impl Writer {
             .map_err(|cause| store::unusable(std::io::Error::other(cause)))?;
         let (steps, mut disk, contents, reverses) = plan.into_parts();
         let change = Change {
-            id: format!("chg_{}", probridge_policy::hex(&random)),
+            id: format!("chg_{}", hex::encode(random)),
             time: Timestamp::now(),
             origin: origin.clone(),
             action,

@@ -144,7 +144,7 @@ impl Store {
             hash.update(&part);
             target.write_all(&part).map_err(FileError::io("write", path))?;
         }
-        match probridge_policy::hex(&hash.finalize()) == sha256 {
+        match hex::encode(hash.finalize()) == sha256 {
             true => Ok(()),
             false => Err(FileError::JournalDamaged { path: path.clone() }),
         }
@@ -293,7 +293,7 @@ fn copy_in(
             break;
         }
     }
-    match probridge_policy::hex(&hash.finalize()) == sha256 {
+    match hex::encode(hash.finalize()) == sha256 {
         true => Ok(()),
         false => Err(FileError::ChangedMeanwhile { path: step.path.clone() }),
     }

@@ -6,12 +6,12 @@ use std::time::Instant;
 
 use grep_matcher::Matcher;
 use grep_regex::RegexMatcher;
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
+use grep_searcher::{Searcher, SearcherBuilder, sinks};
 use probridge_policy::RelPath;
 
 use super::{LONGEST_LINE, Match, PAGE_MATCHES};
 use crate::content;
-use crate::text::Encoding;
+use crate::text::{Encoding, is_windows_1252};
 use crate::tree::{check_content, open_unfollowed};
 use crate::walk::Folder;
 
@@ -21,6 +21,8 @@ const BUFFER_BYTES: usize = 128 << 10;
 /// What holds for every file of one search.
 pub(super) struct Terms {
     pub matcher: RegexMatcher,
+    /// Whether the query could match more than ASCII.
+    pub may_match_accents: bool,
     /// The line, and its file, before which all has been shown.
     pub resume_at: Option<(u64, RelPath)>,
     /// How much of each file is searched.
@@ -31,19 +33,19 @@ pub(super) struct Terms {
 /// One thread's means of searching files.
 pub(super) struct FileSearcher<'a> {
     terms: &'a Terms,
-    searcher: Searcher,
+    /// For Unicode, and for Windows-1252.
+    searchers: [Searcher; 2],
     matcher: RegexMatcher,
     buffer: Vec<u8>,
 }
 
 impl<'a> FileSearcher<'a> {
     pub fn new(terms: &'a Terms) -> Self {
-        let searcher = SearcherBuilder::new()
-            .binary_detection(BinaryDetection::quit(0))
-            .heap_limit(Some(LONGEST_LINE))
-            .build();
+        let searchers = [None, grep_searcher::Encoding::new("windows-1252").ok()].map(|encoding| {
+            SearcherBuilder::new().encoding(encoding).heap_limit(Some(LONGEST_LINE)).build()
+        });
         // A clone has its own scratch space, which threads would otherwise contend for.
-        Self { terms, searcher, matcher: terms.matcher.clone(), buffer: vec![0; BUFFER_BYTES] }
+        Self { terms, searchers, matcher: terms.matcher.clone(), buffer: vec![0; BUFFER_BYTES] }
     }
 
     /// Adds a file's matches, and says why if it was not searched to its end.
@@ -53,7 +55,7 @@ impl<'a> FileSearcher<'a> {
         name: &OsStr,
         matches: &mut Vec<Match>,
     ) -> Result<(), &'static str> {
-        let Self { terms, searcher, matcher, buffer } = self;
+        let Self { terms, searchers, matcher, buffer } = self;
         let matcher = &*matcher;
         let file = open_unfollowed(&folder.handle, name).or(Err("unreadable"))?;
         let length = fill(&file, buffer).or(Err("unreadable"))?;
@@ -61,6 +63,11 @@ impl<'a> FileSearcher<'a> {
         if content::is_binary(start) {
             return Ok(());
         }
+        // A character that the buffer cuts in two is no stray byte.
+        let is_legacy = terms.may_match_accents
+            && is_windows_1252(start)
+            && (is_whole || !start[..length - 3].is_ascii());
+        let searcher = &mut searchers[usize::from(is_legacy)];
         // Most files have no match, so the checks of content wait for the first.
         let mut cleared = None;
         let sink = sinks::Bytes(|line, text| {

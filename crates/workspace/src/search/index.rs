@@ -8,6 +8,7 @@ use std::ffi::OsStr;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use probridge_policy::{Kind, Policy, RelPath, Stamp};
 
@@ -17,12 +18,14 @@ use crate::tree::open_unfollowed;
 use crate::walk::{Folder, Names, Walk, place_of};
 use crate::{Scope, Tree};
 
-/// The memory for all workspaces' indexes, which holds about 70,000 source files.
+/// The memory for all workspaces' indexes, which holds about 60,000 source files.
 const MOST_BYTES: usize = 24 << 20;
 /// What an entry of a folder costs beside its sketch.
 const ENTRY_BYTES: usize = 140;
 /// Reading no more files than this costs less than renewing the index.
 const FEW_FILES: usize = 32;
+/// A write through a shared mapping moves a file's time only once for each writing back of its page.
+const QUIET_FOR: Duration = Duration::from_secs(if cfg!(test) { 0 } else { 60 });
 
 /// Most recently used first.
 static KEPT: Mutex<Vec<(PathBuf, Arc<Index>)>> = Mutex::new(Vec::new());
@@ -78,8 +81,7 @@ impl Index {
     /// in the background if that is worth it.
     pub fn catch_up(self: Arc<Self>, policy: &Policy, unknown: usize) {
         let is_behind = unknown > self.left_out + FEW_FILES + self.sketches / 32;
-        // Elsewhere no file has a stamp.
-        if is_behind && cfg!(unix) {
+        if is_behind && Stamp::is_exact_in(policy.root()) {
             let policy = policy.clone();
             // Without the thread, searches are only slower.
             let _ = std::thread::Builder::new().spawn(move || {
@@ -97,12 +99,13 @@ impl Index {
         while let Some(batch) = walk.next_batch(usize::MAX) {
             let folder = &*batch.folder;
             let earlier = self.folder(&folder.path);
+            let is_exact = Stamp::is_exact_in(&policy.root().join(folder.path.as_path()));
             for (place, name) in batch.files() {
                 let is_wanted = walk.filter.admits(folder, name, Kind::File);
                 let stamp = is_wanted.then(|| Stamp::at(&folder.handle, name.as_ref())).flatten();
-                let Some(stamp) = stamp else { continue };
+                let Some(stamp) = stamp.filter(|it| it.age() > QUIET_FOR) else { continue };
                 let sketch = match earlier.and_then(|known| known.sketch(name)) {
-                    _ if index.bytes >= MOST_BYTES => None,
+                    _ if index.bytes >= MOST_BYTES || !is_exact => None,
                     Some((then, sketch)) if *then == stamp => Some(sketch.clone()),
                     _ => sketch_of(folder, name, stamp, &mut buffer),
                 };

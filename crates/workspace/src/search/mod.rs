@@ -24,7 +24,7 @@ use index::{Index, Verdict};
 use sketch::Need;
 
 /// The most matching lines on one page.
-pub const PAGE_MATCHES: usize = 200;
+const PAGE_MATCHES: usize = 200;
 /// How much of each file is searched, unless the scope is that one file.
 const SEARCHED_BYTES: u64 = 32 << 20;
 const LONGEST_LINE: usize = 8 << 20;
@@ -137,10 +137,11 @@ impl Tree<'_> {
             && !scope.include_ignored
             && self.parse(scope.path.unwrap_or("."))?.is_root();
         let searched_bytes = if walk.is_one_file { u64::MAX } else { SEARCHED_BYTES };
+        let may_match_accents = query.regex || !query.text.is_ascii();
         let deadline = Instant::now() + TIME_LIMIT;
         let search = Search {
             filter: walk.filter.clone(),
-            terms: Terms { matcher, resume_at, searched_bytes, deadline },
+            terms: Terms { matcher, may_match_accents, resume_at, searched_bytes, deadline },
             index: &index,
             need: Need::of(query),
             found: AtomicUsize::new(0),

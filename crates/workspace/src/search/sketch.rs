@@ -8,7 +8,6 @@ use regex_syntax::hir::{Hir, HirKind};
 
 use super::Query;
 use crate::content;
-use crate::text::Encoding;
 
 /// The only letters beyond ASCII that match ASCII ones when case is disregarded: ſ and the Kelvin sign.
 const ASCII_LOOKALIKES: [&str; 2] = ["\u{17f}", "\u{212a}"];
@@ -23,7 +22,7 @@ impl Sketch {
             return Some(Self([0].into()));
         }
         let holds = |text: &&str| memchr::memmem::find(file, text.as_bytes()).is_some();
-        if Encoding::of(file).0 != Encoding::Utf8 || ASCII_LOOKALIKES.iter().any(holds) {
+        if str::from_utf8(file).is_err() || ASCII_LOOKALIKES.iter().any(holds) {
             return None;
         }
         // A text's distinct runs grow about as the root of its length. This sets half of the bits.

@@ -4,18 +4,8 @@ use probridge_workspace::journal::Filter;
 use probridge_workspace::pack::pack;
 use probridge_workspace::read::Window;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
-use crate::Project;
-
-fn seeded(cases: u32) -> ProptestConfig {
-    ProptestConfig {
-        cases,
-        rng_seed: RngSeed::Fixed(4),
-        failure_persistence: None,
-        ..Default::default()
-    }
-}
+use crate::{Project, seeded};
 
 /// Whole characters and line endings as files hold them, with bytes that are not UTF-8.
 fn messy_bytes() -> impl Strategy<Value = Vec<u8>> {

@@ -136,9 +136,7 @@ fn recorder(call: &Call) -> Recorder {
         };
         let (script, process_id) = (run.script.name().into(), run.id.clone());
         let event = Event::Check { script, process_id, exit_code: outcome.exit_code() };
-        if let Err(error) = shared.journal.record(&origin, &event) {
-            log::warn!("{error}");
-        }
+        shared.record(&origin, &event);
     };
     Recorder { tag: call.tag.clone(), record: Box::new(record) }
 }
