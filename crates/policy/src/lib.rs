@@ -23,6 +23,8 @@ pub use error::AccessError;
 pub use gate::{Gate, Listing};
 pub use git_config::{GitConfig, git_command};
 pub use keys::{SNIFFED_BYTES, holds_private_key};
+#[cfg(target_os = "linux")]
+pub use links::open_unlinked;
 pub use links::resolve;
 pub use path::RelPath;
 pub use policy::{Access, Kind, Place, Policy};

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use landlock::{Ruleset, RulesetAttr, Scope};
-use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+use probridge_policy::open_unlinked;
 use rustix::io::{FdFlags, fcntl_setfd};
 
 use crate::confiner::probe;
@@ -77,7 +77,8 @@ impl Bubblewrap {
                     command.arg("--overlay-src").arg(path).arg("--tmp-overlay")
                 }
                 Reach::Read | Reach::Write => {
-                    let source = open_without_links(path).map_err(failed("guard", path))?;
+                    // By name, a script that is running could swap in a link to somewhere else.
+                    let source = open_unlinked(path).map_err(failed("guard", path))?;
                     let flag = if *reach == Reach::Write { "--bind-fd" } else { "--ro-bind-fd" };
                     command.arg(flag).arg(source.as_raw_fd().to_string());
                     sources.push(source);
@@ -98,12 +99,6 @@ impl Bubblewrap {
         prepare_child(&mut command, sources);
         Ok(command)
     }
-}
-
-/// Mounting by name would let a script that is running swap in a link to somewhere else.
-fn open_without_links(path: &Path) -> io::Result<OwnedFd> {
-    let flags = OFlags::PATH | OFlags::CLOEXEC;
-    Ok(openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)?)
 }
 
 /// Hands the mounts' sources to bubblewrap, which closes them. Also shuts off abstract sockets,

@@ -219,7 +219,9 @@ pub(crate) fn load_entry(folder: &Dir, name: &OsStr, path: RelPath) -> Result<Op
         let mut bytes = vec![0; expected];
         let length = (&file).read(&mut bytes)?;
         bytes.truncate(length);
-        (&file).take((wanted - length) as u64).read_to_end(&mut bytes)?;
+        if length as u64 != metadata.len() {
+            (&file).take((wanted - length) as u64).read_to_end(&mut bytes)?;
+        }
         Ok((file, metadata, bytes))
     };
     let (file, metadata, bytes) = load().map_err(FileError::io("read", &path))?;
@@ -252,14 +254,9 @@ pub(crate) fn open_unfollowed(folder: &Dir, name: &OsStr) -> io::Result<File> {
 
 /// Opens a resolved absolute path, and fails if any part of it has since become a link.
 pub(crate) fn open_root(root: &Path) -> io::Result<Dir> {
-    // Linux has one call for this since 5.6.
     #[cfg(target_os = "linux")]
-    {
-        use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
-        let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
-        if let Ok(folder) = openat2(CWD, root, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS) {
-            return Ok(folder.into());
-        }
+    if let Ok(folder) = probridge_policy::open_unlinked(root) {
+        return Ok(folder.into());
     }
     let volume = root.ancestors().last().unwrap_or(root);
     let names = root.components().filter(|part| matches!(part, Component::Normal(_)));

@@ -17,6 +17,7 @@ use crate::walk::Folder;
 
 const EXCERPT_BYTES: usize = 300;
 const BUFFER_BYTES: usize = 128 << 10;
+const PAGE_BYTES: usize = 4096;
 
 /// What holds for every file of one search.
 pub(super) struct Terms {
@@ -45,7 +46,12 @@ impl<'a> FileSearcher<'a> {
             SearcherBuilder::new().encoding(encoding).heap_limit(Some(LONGEST_LINE)).build()
         });
         // A clone has its own scratch space, which threads would otherwise contend for.
-        Self { terms, searchers, matcher: terms.matcher.clone(), buffer: vec![0; BUFFER_BYTES] }
+        Self {
+            terms,
+            searchers,
+            matcher: terms.matcher.clone(),
+            buffer: vec![0; BUFFER_BYTES + PAGE_BYTES],
+        }
     }
 
     /// Adds a file's matches, and says why if it was not searched to its end.
@@ -57,6 +63,9 @@ impl<'a> FileSearcher<'a> {
     ) -> Result<(), &'static str> {
         let Self { terms, searchers, matcher, buffer } = self;
         let matcher = &*matcher;
+        // On AMD processors, the kernel's copy to just past the start of a page takes twice as long.
+        let aligned = buffer.as_ptr().align_offset(PAGE_BYTES);
+        let buffer = &mut buffer[aligned..][..BUFFER_BYTES];
         let file = open_unfollowed(&folder.handle, name).or(Err("unreadable"))?;
         let length = fill(&file, buffer).or(Err("unreadable"))?;
         let (start, is_whole) = (&buffer[..length], length < buffer.len());
