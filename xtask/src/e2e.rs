@@ -15,7 +15,7 @@ pub struct Args {
     timing: bool,
 }
 
-const TIMED_SENDS: &str = "11";
+const TIMED_SENDS: &str = "7";
 
 pub fn run(sh: &Shell, args: Args) -> anyhow::Result<()> {
     install_page(sh)?;

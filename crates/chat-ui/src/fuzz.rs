@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::RngSeed;
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
 use crate::node::{Id, Node};
@@ -132,8 +131,6 @@ fn slider(said: &str) -> Node {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
     #[test]
     fn an_override_is_refused_or_can_be_used(
         valid in select(vec![OVERRIDES, PROFILE, ""]),

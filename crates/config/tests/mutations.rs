@@ -4,10 +4,8 @@ use std::fs;
 
 use probridge_config::edit::{self, Grants};
 use probridge_config::{Config, ConfigFile, Project, StateDir};
-use proptest::collection::vec;
+use probridge_testkit::mutations;
 use proptest::prelude::*;
-use proptest::sample::{Index, select};
-use proptest::test_runner::RngSeed;
 
 const SAMPLE: &str = "# mine
 Driver = 'manual'
@@ -35,57 +33,14 @@ c = ['c']
 const INLINE: &str =
     "projects = [\n  { path = '~/app', run = true }, # one\n  { path = '~/other' },\n]";
 
+#[rustfmt::skip]
 const WORDS: &[&str] = &[
-    "",
-    " ",
-    "\t",
-    "\n",
-    "\r\n",
-    "\r",
-    "#",
-    "'",
-    "\"",
-    "'''",
-    "[",
-    "]",
-    "{",
-    "}",
-    ",",
-    ".",
-    "=",
-    "-",
-    "e9",
-    "é",
-    "\u{feff}",
-    "\u{1b}",
-    "\n# more\n",
-    "\nrun = true\n",
+    "", " ", "\t", "\n", "\r\n", "\r", "#", "'", "\"", "'''", "[", "]", "{", "}", ",", ".", "=",
+    "-", "e9", "é", "\u{feff}", "\u{1b}", "\n# more\n", "\nrun = true\n",
     "\n[[projects]]\npath = '~/app'\n",
 ];
 
-/// Arbitrary bytes, and `sample` with pieces of it replaced by `words` or by any byte.
-fn mutations(
-    sample: &'static str,
-    words: &'static [&'static str],
-) -> impl Strategy<Value = Vec<u8>> {
-    let piece = prop_oneof![
-        9 => select(words).prop_map(|word| word.as_bytes().to_vec()),
-        1 => any::<u8>().prop_map(|byte| vec![byte]),
-    ];
-    let mutated = vec((any::<Index>(), 0..4_usize, piece), 0..3).prop_map(move |edits| {
-        let mut bytes = sample.as_bytes().to_vec();
-        for (at, length, piece) in edits {
-            let at = at.index(bytes.len() + 1);
-            bytes.splice(at..bytes.len().min(at + length), piece);
-        }
-        bytes
-    });
-    prop_oneof![9 => mutated, 1 => vec(any::<u8>(), 0..40)]
-}
-
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
     #[test]
     fn an_edit_does_what_it_says_or_the_file_is_left_alone(
         bytes in prop_oneof![3 => mutations(SAMPLE, WORDS), 1 => mutations(INLINE, WORDS)],

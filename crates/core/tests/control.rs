@@ -3,7 +3,6 @@
 use probridge_core::control::{self, CLOSING_LINE, Invalid, Report, Status};
 use probridge_core::{JobId, limits};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 const ID: &str = "pro_k3v9x2m7q4w8e5r1t6y0";
 const BODY: &str = "# Findings\n\n---\n\n```rust\nlet 价格 = 1;\n```";
@@ -133,8 +132,6 @@ fn fragments() -> impl Strategy<Value = Vec<u8>> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
     #[test]
     fn no_prefix_counts_as_a_final_report_at_once(
         body in "[a-z]([a-z好 \n`<!>-]|---\n|<!-- end of|x report -->){0,40}",

@@ -11,7 +11,6 @@ use probridge_core::job::{
 use probridge_core::{JobId, Target};
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 
 const TICK: Event = Event::Tick { timeout: Duration::from_mins(120) };
 
@@ -269,7 +268,7 @@ impl World {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig::with_cases(1000))]
 
     #[test]
     fn no_order_of_events_sends_twice_loses_a_job_or_leaves_an_ended_state(steps in prop::collection::vec((step(), 0..15u64), 0..30)) {

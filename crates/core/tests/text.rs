@@ -7,7 +7,6 @@ use probridge_core::text::{decode, decode_owned, excerpt, printable, printable_j
 use probridge_core::{Connector, JobId, Target, limits};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::RngSeed;
 
 const ID: &str = "pro_k3v9x2m7q4w8e5r1t6y0";
 
@@ -60,8 +59,6 @@ fn is_inert(text: &str) -> bool {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
     #[test]
     fn an_id_is_a_plain_file_name_and_a_refusal_is_short(text in prop_oneof![text(), mutated(ID.into())], copies in select(&[1, 1, 1, 50][..])) {
         let text = text.repeat(copies);

@@ -76,13 +76,10 @@ impl TransportReceiverT for Inbound {
 mod tests {
     use futures_util::FutureExt;
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
         #[test]
         fn lines_are_the_same_however_the_bytes_arrive(
             bytes in prop::collection::vec(prop_oneof![2 => Just(b'\n'), 12 => b' '..b'~', 1 => any::<u8>()], 0..80),

@@ -48,15 +48,12 @@ fn head(text: &str, size: usize) -> &str {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     const TEXT: &str = "[a-c\n好🙂]{0,30}";
 
     proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
         #[test]
         fn pages_add_up_to_both_texts(first in TEXT, second in TEXT, size in 4..60usize) {
             let (mut read, mut cursor) = ([String::new(), String::new()], None);

@@ -4,7 +4,6 @@ use probridge_workspace::budget::Budget;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;
-use proptest::test_runner::RngSeed;
 
 use crate::diff::read_counts;
 use crate::history::read_commit;
@@ -54,8 +53,6 @@ fn page(mut patch: &[u8], first: usize, room: usize, may_show: impl Fn(&[u8]) ->
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Default::default() })]
-
     #[test]
     fn damaged_output_gives_a_bounded_answer(bytes in damaged(), room in 0..100_usize) {
         let mut entries = 0;

@@ -166,7 +166,6 @@ pub(crate) fn is_too_intricate(message: &[u8]) -> bool {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
     use serde_json::{Value, json};
 
     use super::*;
@@ -202,8 +201,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
         #[test]
         fn the_parts_are_what_a_parser_finds(mut message in message(), is_spaced: bool, piece in 1..40usize) {
             let line = if is_spaced { format!("{message:#}") } else { message.to_string() };

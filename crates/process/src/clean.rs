@@ -43,7 +43,6 @@ impl Cleaner {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -75,8 +74,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
-
         #[test]
         fn no_control_character_is_left_and_cuts_change_nothing(
             printed in prop::string::bytes_regex(r"(?s-u)(\x1b\[1;31m|\x1b[\[\]P]?|[\r\n\t\x07a\xe9]|\xe6\xb5\x8b|.){0,30}").unwrap(),

@@ -134,7 +134,6 @@ impl Kept {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -181,8 +180,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
-
         #[test]
         fn any_output_keeps_its_start_and_end_and_any_page_is_bounded(
             pieces in prop::collection::vec((prop::collection::vec(any::<u8>(), 1..6), 0..50_000_usize), 0..8),

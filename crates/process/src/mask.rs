@@ -76,7 +76,6 @@ impl MaskedStream {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -105,8 +104,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
-
         #[test]
         fn a_value_is_masked_among_any_bytes_and_they_are_kept(
             value in "<[\\PC&&[^<>]]{1,8}>",

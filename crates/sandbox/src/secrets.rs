@@ -128,13 +128,10 @@ fn forms(name: &str, value: &str) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
-
         #[test]
         fn a_value_is_masked_whatever_surrounds_it(
             value in "[0-9][a-zé好=:#/+_.-]{3,20}[0-9]",

@@ -42,7 +42,6 @@ impl LoopbackUrl {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -66,8 +65,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
-
         #[test]
         fn whatever_is_accepted_names_a_loopback_host_and_reads_the_same_again(
             given in r"(?s)(https?://)?(localhost|127\.0\.0\.1|\[::1\]|other\.invalid|0x7f|%2e|:80|://|[@:/\\.#?\t。]|.){0,6}",

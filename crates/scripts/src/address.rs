@@ -63,7 +63,6 @@ fn reachable(ip: IpAddr) -> IpAddr {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -79,8 +78,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
-
         #[test]
         fn any_output_gives_a_local_url_on_the_own_port_or_none(
             output in r"(?s)((https?://)?(localhost|0\.0\.0\.0|\[::\]|other\.invalid)?(:5174|:80)?([ @/\\.(]|.)?){0,5}",

@@ -4,12 +4,14 @@
 pub mod contract;
 mod instructions;
 mod mcp;
+mod mutations;
 mod scratch;
 mod stand_in;
 mod wait;
 
 pub use instructions::{Instructions, Route};
 pub use mcp::{Era, McpClient};
+pub use mutations::mutations;
 pub use scratch::{Scratch, git};
 pub use stand_in::{Fault, StandIn};
 pub use wait::{PATIENCE, eventually};

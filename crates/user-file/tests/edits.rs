@@ -4,7 +4,6 @@ use probridge_user_file::{edit_toml, keep_line_ends, set_value};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
-use proptest::test_runner::RngSeed;
 
 /// Any of these, in any order, make a valid document.
 const STATEMENTS: &[&str] = &[
@@ -24,8 +23,6 @@ const STATEMENTS: &[&str] = &[
 ];
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
     #[test]
     fn a_toml_edit_changes_one_key_and_keeps_the_comments(
         statements in subsequence(STATEMENTS, 0..=STATEMENTS.len()).prop_shuffle(),

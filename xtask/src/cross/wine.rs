@@ -12,16 +12,15 @@ use super::{TESTED, Toolchain};
 const LEFT_OUT: [&str; 3] = ["xtask", "probridge-interop", "probridge-e2e"];
 /// What a test says when it stops for want of git. Wine has none, and cannot use the host's.
 const NO_GIT: [&str; 3] = ["git is installed", "Cannot run git", "program not found"];
+const WATCHED: &str = "under Wine, a folder cannot be deleted while it is watched";
 /// The tests that are not run under Wine, and why.
-const BEYOND_WINE: [(&str, &str); 6] = [
+const BEYOND_WINE: [(&str, &str); 7] = [
     ("a_preview_reports_its_own_port", "Wine does not say which process listens on a port"),
     ("kills::", "these start the binary so often that they take minutes"),
     ("each_limit_is_refused_only_past_it", "it fills the queue, which takes minutes"),
-    ("a_deleted_workspace_fails", "it deletes a watched folder, and never ends under Wine"),
-    (
-        "a_jobs_folder_that_cannot_be_used",
-        "it replaces a watched folder, and never ends under Wine",
-    ),
+    ("a_deleted_workspace_fails", WATCHED),
+    ("a_jobs_folder_that_cannot_be_used", WATCHED),
+    ("an_offer_that_can_no_longer_be_staged", WATCHED),
     ("codes::", "these compare the docs with the source, which is the same everywhere"),
 ];
 

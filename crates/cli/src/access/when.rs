@@ -41,7 +41,6 @@ pub fn show(time: Timestamp) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -74,8 +73,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
-
         #[test]
         fn a_clock_time_is_today_and_an_age_is_never_ahead(
             text in r"(?s)[0-9]{1,2}(:[0-9]{2}){1,2}|(2027-01-01|[0-9]{1,12}|[-+:.TZP ]|[smhdwy]| ago|.){0,6}",

@@ -6,7 +6,7 @@ use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::{RngSeed, TestRunner};
+use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 
 use crate::{ask, scratch, text};
@@ -54,12 +54,7 @@ fn with_damage(valid: &[Value], check: impl Fn(&[u8])) {
     let byte = prop_oneof![any::<u8>(), select(&b"\"\\{}[],:-09e"[..])];
     let edits = prop::collection::vec((any::<Index>(), byte, any::<bool>()), 1..3);
     let lines = prop_oneof![9 => select(valid), 1 => prop::collection::vec(any::<u8>(), 1..60)];
-    let config = ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    };
-    let outcome = TestRunner::new(config).run(&(lines, edits), |(mut line, edits)| {
+    let outcome = TestRunner::default().run(&(lines, edits), |(mut line, edits)| {
         for (at, byte, replaces) in edits {
             let at = at.index(line.len());
             line.splice(at..at + usize::from(replaces), [byte]);

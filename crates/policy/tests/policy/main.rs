@@ -13,12 +13,6 @@ use probridge_config::StateDir;
 use probridge_core::Problem;
 use probridge_policy::{AccessError, Gate, Workspace, git_command};
 
-/// `PROPTEST_CASES` lengthens the run.
-fn seeded(cases: u32) -> proptest::test_runner::Config {
-    let (rng_seed, failure_persistence) = (proptest::test_runner::RngSeed::Fixed(4), None);
-    proptest::test_runner::Config { cases, rng_seed, failure_persistence, ..Default::default() }
-}
-
 struct World {
     _scratch: tempfile::TempDir,
     top: PathBuf,

@@ -95,7 +95,7 @@ fn respell(name: &str, choices: &[u8]) -> String {
 fn no_spelling_or_depth_loosens_a_name() {
     let workspace = World::new().open("app").unwrap();
     let guarded: Vec<_> = DENIED.split_whitespace().chain(READ_ONLY.split_whitespace()).collect();
-    proptest!(crate::seeded(256), |(
+    proptest!(|(
         path in prop::sample::select(guarded),
         above in "([a-z]{1,6}/){0,3}",
         choices in prop::collection::vec(any::<u8>(), 1..12),
@@ -107,8 +107,6 @@ fn no_spelling_or_depth_loosens_a_name() {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(256))]
-
     #[test]
     fn a_parsed_path_stays_below_the_root(given in r"(\.\.|\.|/|\\|a|C:|\\x2F|\\x5C| ){0,10}") {
         if let Ok(path) = RelPath::parse(&given, Path::new("/a")) {

@@ -88,7 +88,6 @@ fn just_recipes(text: &str) -> Vec<&str> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -107,8 +106,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
-
         #[test]
         fn rules_are_found_among_comments_variables_and_recipes(
             rules in prop::collection::vec(("test[a-z_-]{0,5}", "[ -~]{0,20}"), 0..5),

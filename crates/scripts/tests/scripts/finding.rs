@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -122,13 +121,7 @@ fn a_damaged_file_offers_only_plain_names_and_hides_no_other_files_scripts() {
         ("Cargo.toml", "[workspace]\nmembers = []"),
     ];
     let project = Project::with(&[("go.mod", "module a")]);
-    let seeded = ProptestConfig {
-        cases: 64,
-        rng_seed: RngSeed::Fixed(5),
-        failure_persistence: None,
-        ..Default::default()
-    };
-    proptest!(seeded, |(
+    proptest!(ProptestConfig::with_cases(64), |(
         (name, text) in prop::sample::select(valid.to_vec()),
         at: prop::sample::Index,
         cut in prop_oneof![0..4_usize, Just(999)],

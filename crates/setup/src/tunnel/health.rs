@@ -62,13 +62,10 @@ fn last_poll(metrics: &str) -> Option<f64> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
         #[test]
         fn the_gauge_is_found_among_any_other_lines(
             noise in proptest::collection::vec(any::<u8>(), 0..60),

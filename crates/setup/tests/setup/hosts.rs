@@ -5,7 +5,6 @@ use probridge_core::RootRules;
 use probridge_setup::hosts::{Change, Entry, Host, MAX_WAIT_SECONDS, Registration};
 use probridge_setup::{Action, System};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 use strum::VariantArray;
 
@@ -272,12 +271,7 @@ fn another_state_folder_and_a_workspace_reach_the_hosts_that_need_them() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 64,
-        rng_seed: RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(ProptestConfig::with_cases(64))]
 
     #[test]
     fn a_path_is_written_exactly_or_refused(

@@ -6,10 +6,9 @@ use probridge_core::text::decode;
 use probridge_setup::hosts::{Change, Entry, Host};
 use probridge_setup::tunnel::{TunnelId, TunnelKey};
 use probridge_setup::{Action, System};
-use proptest::collection::vec;
+use probridge_testkit::mutations;
 use proptest::prelude::*;
-use proptest::sample::{Index, select};
-use proptest::test_runner::RngSeed;
+use proptest::sample::select;
 use serde_json::{Value, json};
 
 use crate::Scratch;
@@ -23,56 +22,12 @@ const STRICT: &str = r#"{
   "mcpServers": {"probridge": {"command": "old", "cwd": "/", "env": {"A": "b"}}, "z": {}}
 }"#;
 
+#[rustfmt::skip]
 const WORDS: &[&str] = &[
-    "",
-    " ",
-    "\t",
-    "\n",
-    "\r\n",
-    "\r",
-    "#",
-    "//",
-    "/* c */",
-    "'",
-    "\"",
-    "\"\"\"",
-    "\\",
-    "\\ud83d",
-    "[",
-    "]",
-    "{",
-    "}",
-    ",",
-    ".",
-    ":",
-    "=",
-    "é",
-    "\u{feff}",
-    "\u{fdd0}",
-    "\u{2028}",
-    "\n# more\n",
+    "", " ", "\t", "\n", "\r\n", "\r", "#", "//", "/* c */", "'", "\"", "\"\"\"", "\\", "\\ud83d",
+    "[", "]", "{", "}", ",", ".", ":", "=", "é", "\u{feff}", "\u{fdd0}", "\u{2028}", "\n# more\n",
     "\n// more\n",
 ];
-
-/// Arbitrary bytes, and `sample` with pieces of it replaced by `words` or by any byte.
-fn mutations(
-    sample: &'static str,
-    words: &'static [&'static str],
-) -> impl Strategy<Value = Vec<u8>> {
-    let piece = prop_oneof![
-        9 => select(words).prop_map(|word| word.as_bytes().to_vec()),
-        1 => any::<u8>().prop_map(|byte| vec![byte]),
-    ];
-    let mutated = vec((any::<Index>(), 0..4_usize, piece), 0..3).prop_map(move |edits| {
-        let mut bytes = sample.as_bytes().to_vec();
-        for (at, length, piece) in edits {
-            let at = at.index(bytes.len() + 1);
-            bytes.splice(at..bytes.len().min(at + length), piece);
-        }
-        bytes
-    });
-    prop_oneof![9 => mutated, 1 => vec(any::<u8>(), 0..40)]
-}
 
 /// The file's data without our entry, by a reader that is not the editor's. That one cannot read
 /// half a surrogate pair.
@@ -108,8 +63,6 @@ fn configs() -> impl Strategy<Value = (Host, Vec<u8>)> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
     #[test]
     fn a_host_s_config_gains_and_loses_our_entry_alone_or_is_refused((host, bytes) in configs()) {
         let scratch = Scratch::new(System::Linux);

@@ -111,7 +111,6 @@ fn place(run: u32, bytes: usize) -> (usize, u8) {
 mod tests {
     use grep_matcher::Matcher;
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -128,12 +127,6 @@ mod tests {
     ];
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(8),
-            failure_persistence: None,
-            ..Default::default()
-        })]
-
         #[test]
         fn no_file_with_a_match_is_ruled_out(
             files in prop::collection::vec(joined(TEXTS, 5), 40),

@@ -14,12 +14,6 @@ use probridge_policy::{Gate, Workspace};
 use probridge_workspace::edit::{Edit, Editor, Operation};
 use probridge_workspace::journal::{Journal, Receipt};
 
-/// `PROPTEST_CASES` lengthens the run.
-fn seeded(cases: u32) -> proptest::test_runner::Config {
-    let (rng_seed, failure_persistence) = (proptest::test_runner::RngSeed::Fixed(4), None);
-    proptest::test_runner::Config { cases, rng_seed, failure_persistence, ..Default::default() }
-}
-
 struct Project {
     workspace: Workspace,
     journal: Journal,

@@ -8,7 +8,7 @@ use probridge_workspace::search::Query;
 use probridge_workspace::{Scope, Tree};
 use proptest::prelude::*;
 
-use crate::{Project, seeded};
+use crate::Project;
 
 /// Follows the cursors that `page` gives, from none to none.
 fn all<T>(mut page: impl FnMut(Option<&str>) -> (Vec<T>, Option<String>)) -> Vec<T> {
@@ -38,7 +38,7 @@ fn saved(text: &str, form: u8) -> Vec<u8> {
 fn a_file_reads_whole_and_is_found_in_each_encoding() {
     let project = Project::new();
     let tree = Tree::open(project.workspace.policy()).unwrap();
-    proptest!(seeded(24), |(piece in "a[a\"é\u{1}\u{1f600}\r\n]{0,8}", times in 1..30_000usize, form in 0..5u8)| {
+    proptest!(ProptestConfig::with_cases(24), |(piece in "a[a\"é\u{1}\u{1f600}\r\n]{0,8}", times in 1..30_000usize, form in 0..5u8)| {
         let piece = if form == 4 { piece.replace('\u{1f600}', "ß") } else { piece };
         let text = format!("début\n{}\nle café noir", piece.repeat(times));
         project.write("a", saved(&text, form));
@@ -62,7 +62,7 @@ fn any_bytes_and_any_cursor_give_a_bounded_answer() {
     let marks: &[&[u8]] = &[b"", b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf"];
     let bytes = prop::collection::vec(prop_oneof![1..=255u8, Just(b'x')], 0..900);
     let cursor = prop_oneof![".*", "[0-9]{1,21}:([0-9]{1,21}|a|\\.\\./a)"];
-    proptest!(seeded(256), |(mark in prop::sample::select(marks), bytes in bytes, cursor in cursor)| {
+    proptest!(|(mark in prop::sample::select(marks), bytes in bytes, cursor in cursor)| {
         project.write("a", [mark, &bytes].concat());
         let whole = tree.read("a", Window::default()).unwrap().content.unwrap();
         prop_assert!(whole.chars().count() <= bytes.len());
@@ -85,7 +85,7 @@ fn any_bytes_and_any_cursor_give_a_bounded_answer() {
 #[test]
 fn each_file_is_listed_once_and_each_line_found_once() {
     let folders = prop::collection::btree_set("[ab]([ +-][ab])?(/[ab]){0,2}", 3..8);
-    proptest!(seeded(3), |(folders in folders, lines in 1..4u64)| {
+    proptest!(ProptestConfig::with_cases(3), |(folders in folders, lines in 1..4u64)| {
         let project = Project::new();
         let in_folder = |folder| (0..350).map(move |number| format!("{folder}/{number}.c"));
         let files: BTreeSet<_> = folders.iter().flat_map(in_folder).collect();
@@ -120,7 +120,7 @@ fn a_torn_line_of_the_audit_log_costs_no_other() {
     let project = Project::new();
     let (audit, log) =
         (Audit::new(project.state.clone()), project.state.path().join("audit.jsonl"));
-    proptest!(seeded(128), |(target in r#"(\{"v":|[\n"\\é}]){0,6}"#, tear: prop::sample::Index)| {
+    proptest!(ProptestConfig::with_cases(128), |(target in r#"(\{"v":|[\n"\\é}]){0,6}"#, tear: prop::sample::Index)| {
         let entry = Entry { targets: vec![target], ..Entry::now("read_file") };
         let append = || audit.begin().unwrap().finish(entry.clone()).unwrap();
         std::fs::write(&log, "").unwrap();

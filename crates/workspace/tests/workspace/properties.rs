@@ -5,7 +5,7 @@ use probridge_workspace::pack::pack;
 use probridge_workspace::read::Window;
 use proptest::prelude::*;
 
-use crate::{Project, seeded};
+use crate::Project;
 
 /// Whole characters and line endings as files hold them, with bytes that are not UTF-8.
 fn messy_bytes() -> impl Strategy<Value = Vec<u8>> {
@@ -37,7 +37,7 @@ fn read(project: &Project, path: &str) -> String {
 #[test]
 fn an_edit_changes_its_own_bytes_only_and_undo_brings_them_back() {
     let project = Project::new();
-    proptest!(seeded(64), |(
+    proptest!(ProptestConfig::with_cases(64), |(
         mark in prop::sample::select(vec![&b""[..], b"\xef\xbb\xbf"]),
         (head, old, tail) in (messy_bytes(), messy_bytes(), messy_bytes()),
         new in "[b\u{e9}\n]{0,6}",
@@ -62,7 +62,7 @@ fn an_edit_changes_its_own_bytes_only_and_undo_brings_them_back() {
 fn an_edit_agrees_with_string_replacement_in_each_encoding() {
     let project = Project::new();
     let text = "[ab\u{4e0a}\u{1f600}\n]";
-    proptest!(seeded(128), |(
+    proptest!(ProptestConfig::with_cases(128), |(
         file in prop::string::string_regex(&format!("{text}{{1,10}}")).unwrap(),
         old in prop::string::string_regex(&format!("{text}{{1,2}}")).unwrap(),
         new in prop::string::string_regex(&format!("{text}{{0,3}}")).unwrap(),
@@ -92,7 +92,7 @@ fn tree_of(folder: &std::path::Path) -> Vec<(std::path::PathBuf, Option<Vec<u8>>
 }
 
 proptest! {
-    #![proptest_config(seeded(24))]
+    #![proptest_config(ProptestConfig::with_cases(24))]
 
     #[test]
     fn any_run_of_changes_is_undone_exactly(calls in prop::collection::vec((0..4, "[ab](/[ab]){0,2}"), 1..10)) {
@@ -122,7 +122,7 @@ proptest! {
 fn a_pack_of_any_text_has_one_heading_and_only_numbered_lines() {
     let project = Project::new();
     let text = prop::string::bytes_regex(r"(?-u)(```|### File: b|[\r\n]|[^\x00]){0,20}").unwrap();
-    proptest!(seeded(128), |(text in text, limit in 0..200_usize, pattern in r"[!*?\[\]{},./\\a]{0,6}")| {
+    proptest!(ProptestConfig::with_cases(128), |(text in text, limit in 0..200_usize, pattern in r"[!*?\[\]{},./\\a]{0,6}")| {
         project.write("a", text);
         let packed = |patterns: &[String], limit| pack(project.workspace.policy(), patterns, limit);
         let whole = packed(&["a".into()], usize::MAX - 1).unwrap().text;
