@@ -45,7 +45,7 @@ impl Budget {
         }
         let mut spent = 0;
         let fits = text.bytes().take_while(|&byte| {
-            spent += usize::from(escaped_length(byte));
+            spent += escaped_length(byte);
             spent <= self.0
         });
         let taken = &text[..text.floor_char_boundary(fits.count())];
@@ -61,14 +61,23 @@ pub fn position(cursor: Option<&str>) -> Result<usize, crate::FileError> {
     Ok(count as usize)
 }
 
-/// Summed as bytes in short runs, and with no branch, so that the compiler vectorises it.
 fn cost(text: &str) -> usize {
-    let of_run = |run: &[u8]| usize::from(run.iter().copied().map(escaped_length).sum::<u8>());
-    text.as_bytes().chunks(32).map(of_run).sum()
+    text.bytes().map(escaped_length).sum()
 }
 
-fn escaped_length(byte: u8) -> u8 {
-    let has_short_escape =
-        (byte == b'"') | (byte == b'\\') | (byte == b'\n') | (byte == b'\r') | (byte == b'\t');
-    1 + u8::from(has_short_escape) + 5 * u8::from((byte < 0x20) & !has_short_escape)
+fn escaped_length(byte: u8) -> usize {
+    // A table, since a branch for each byte would take longer than all the rest of a read.
+    static LENGTHS: [u8; 256] = {
+        let (mut lengths, mut byte) = ([1; 256], 0);
+        while byte < 256 {
+            lengths[byte] = match byte as u8 {
+                b'"' | b'\\' | b'\n' | b'\r' | b'\t' => 2,
+                ..0x20 => 6,
+                _ => 1,
+            };
+            byte += 1;
+        }
+        lengths
+    };
+    LENGTHS[usize::from(byte)].into()
 }
