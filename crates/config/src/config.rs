@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 pub struct Config {
     /// Which driver the daemon uses.
     pub driver: DriverChoice,
+    /// The user data folder of the browser that the browser driver attaches to. Absolute.
+    pub browser_profile: Option<PathBuf>,
     /// How jobs run.
     pub settings: Settings,
     /// Whether the daemon shows desktop notifications.
@@ -31,6 +33,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             driver: DriverChoice::default(),
+            browser_profile: None,
             settings: Settings::default(),
             notifications: true,
             deny_roots: Vec::new(),
@@ -49,6 +52,8 @@ pub enum DriverChoice {
     /// This system's driver.
     #[default]
     Auto,
+    /// ChatGPT on the web, in the user's own running browser.
+    Browser,
     /// A person pastes each message.
     Manual,
     /// The experimental AT-SPI driver.

@@ -20,6 +20,7 @@ const CHOICES: [&str; 3] = ["driver", "surface", "connector"];
 #[serde(deny_unknown_fields)]
 struct Keys {
     driver: Option<DriverChoice>,
+    browser_profile: Option<PathBuf>,
     model: Option<String>,
     effort: Option<String>,
     surface: Option<Surface>,
@@ -128,6 +129,9 @@ fn check(mut keys: Keys) -> Result<Config, String> {
     };
     Ok(Config {
         driver: keys.driver.unwrap_or(defaults.driver),
+        browser_profile: (keys.browser_profile)
+            .map(|path| absolute("browser_profile", &path))
+            .transpose()?,
         settings,
         notifications: keys.notifications.unwrap_or(defaults.notifications),
         deny_roots: keys

@@ -25,6 +25,11 @@ pub fn brief_path(workspace: &WorkspaceRoot, job: &JobId) -> PathBuf {
     workspace.path().join(FOLDER).join(format!("{job}.brief.md"))
 }
 
+/// The folder that holds the images and PDFs that go with a job's message.
+pub fn uploads_path(workspace: &WorkspaceRoot, job: &JobId) -> PathBuf {
+    workspace.path().join(FOLDER).join(format!("{job}.files"))
+}
+
 /// The `status` key.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString,

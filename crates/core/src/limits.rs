@@ -15,6 +15,8 @@ pub const WAITING_JOBS: usize = 1_000;
 pub const MESSAGE_CHARS: usize = 4_000;
 /// A chat message when ChatGPT has no connector to read a brief with.
 pub const SELF_CONTAINED_MESSAGE_CHARS: usize = 60_000;
+/// Images and PDFs in one message. ChatGPT takes ten files, and the brief may be one.
+pub const UPLOADS: usize = 9;
 /// One page of a report.
 pub const REPORT_PAGE_BYTES: usize = 10_000;
 /// A file that the connector writes or edits.

@@ -1,7 +1,7 @@
 //! The words that ChatGPT is sent.
 
 use crate::control::{self, Status};
-use crate::driver::{Delivery, Outgoing};
+use crate::driver::Outgoing;
 use crate::text::printable;
 use crate::{Connector, JobId, Target, WorkspaceRoot, limits};
 
@@ -31,28 +31,30 @@ pub struct Message {
     pub brief: Option<String>,
 }
 
-/// A task that cannot reach ChatGPT, since there is no connector and no person to carry a brief.
+/// A task that cannot reach ChatGPT, since there is no connector and no way to upload a brief.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
     "With `connector = \"none\"` the task and its files must fit in one message of {} characters, \
-     and they do not. Shorten the prompt, attach fewer files, or set up a connector.",
+     and they do not. Shorten the prompt, attach fewer files, set up a connector, or set \
+     `driver = \"browser\"`, which uploads the rest.",
     limits::SELF_CONTAINED_MESSAGE_CHARS
 )]
 pub struct TooLong;
 
 impl Request<'_> {
     /// Refuses what [`Self::compose`] would, without the cost of writing a brief.
-    pub fn check(&self, delivery: Delivery) -> Result<(), TooLong> {
-        let must_fit = self.target.connector == Connector::None && delivery == Delivery::Window;
+    pub fn check(&self, can_upload: bool) -> Result<(), TooLong> {
+        let must_fit = self.target.connector == Connector::None && !can_upload;
         if must_fit && self.whole_message().is_none() { Err(TooLong) } else { Ok(()) }
     }
 
-    /// Writes the message, and a brief when the task is long or has files.
-    pub fn compose(&self, delivery: Delivery) -> Result<Message, TooLong> {
+    /// Writes the message, and a brief when the task is long or has files. `can_upload` says
+    /// whether the sender can attach a file to the message.
+    pub fn compose(&self, can_upload: bool) -> Result<Message, TooLong> {
         if let Some(text) = self.whole_message() {
             return Ok(Message { text, brief: None });
         }
-        self.check(delivery)?;
+        self.check(can_upload)?;
         let pointer = match self.target.connector {
             Connector::None => format!("The task is in the attached file, {}.brief.md. Read all of it first.", self.job),
             Connector::Builtin => "To get the task and its files, first call get_job with this job's id, and read every page.".into(),
@@ -108,15 +110,19 @@ impl Request<'_> {
             (None, _) => "your connector for my local files".into(),
         };
         let statuses = "Use the status `completed` when the task is done, `blocked` to end with a \
-            question, or `failed` when it cannot be done. On a long task, `working` gives a note on progress.";
+            question, or `failed` when it cannot be done. On a long task, `working` gives a note on progress. \
+            If you cannot report that way, put your full answer in your reply, and I will pass it on.";
         let how = match self.target.connector {
             Connector::External => format!(
-                "Use {connector}, and work only in this workspace:\n{workspace}\n\n\
-                 The agent cannot see this chat. It reads only this control file:\n{}\n\n\
-                 As your last step, even if the task says to change nothing, replace the whole of \
-                 that file with the following, in one write. Put your full answer in it, and keep \
-                 the header first and the closing line last.\n\n```\n{}```\n\n{statuses}",
+                "Use {connector}, and work only in this workspace:\n{workspace}\n\
+                 Open that folder itself, not a worktree or a copy of it.\n\n\
+                 The agent cannot see this chat. It reads only this control file:\n{}\n\
+                 From the workspace, its path is {}/{job}.md\n\n\
+                 That file exists already. As your last step, even if the task says to change \
+                 nothing, overwrite the whole of it with the following, in one write. Put your full \
+                 answer in it, and keep the header first and the closing line last.\n\n```\n{}```\n\n{statuses}",
                 control::path(workspace, job).display(),
+                control::FOLDER,
                 control::render(job, Status::Completed, control::PLACEHOLDER),
             ),
             Connector::Builtin => format!(

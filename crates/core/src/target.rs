@@ -1,10 +1,12 @@
 use serde::{Deserialize, Serialize};
 
+use crate::model;
+
 /// Where and how a message is to be sent. A job keeps the target that it was accepted with.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Target {
-    /// The model's name in the app's picker.
+    /// The model's name in ChatGPT's picker, or [`model::LATEST`].
     pub model: String,
     /// The effort's name in the app's picker.
     pub effort: String,
@@ -21,7 +23,7 @@ pub struct Target {
 impl Default for Target {
     fn default() -> Self {
         Self {
-            model: "GPT-5.6 Sol".into(),
+            model: model::LATEST.into(),
             effort: "Pro".into(),
             surface: Surface::default(),
             connector: Connector::default(),
@@ -31,14 +33,34 @@ impl Default for Target {
     }
 }
 
+/// A model and an effort that were asked for one job, in place of the settings.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ModelChoice {
+    /// In place of [`Target::model`].
+    pub model: Option<String>,
+    /// In place of [`Target::effort`].
+    pub effort: Option<String>,
+}
+
+impl Target {
+    /// This target, with what `choice` names.
+    pub fn with(&self, choice: &ModelChoice) -> Self {
+        Self {
+            model: choice.model.as_ref().unwrap_or(&self.model).clone(),
+            effort: choice.effort.as_ref().unwrap_or(&self.effort).clone(),
+            ..self.clone()
+        }
+    }
+}
+
 /// The part of the ChatGPT app to chat in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Surface {
-    /// Quick Chat where the app offers it, else the main window's Chat.
+    /// The main window's Chat.
     #[default]
     Auto,
-    /// Quick Chat only.
+    /// Quick Chat, which ChatGPT has withdrawn. The drivers that come with ProBridge refuse it.
     QuickChat,
     /// The main window's Chat only.
     Main,

@@ -21,6 +21,7 @@ fn new_job() -> Job {
         parent: None,
         retry_of: None,
         target: Target::default(),
+        choice: Default::default(),
         summary: "A task".into(),
         request: Fingerprint::of(["A task"]),
         created_at: Timestamp::UNIX_EPOCH,
@@ -145,8 +146,9 @@ fn only_faults_that_may_pass_spend_attempts() {
     let job = waits.iter().cycle().take(30).fold(new_job(), fail);
     let flaky = DriverError::AppError { notice: "Oops".into() };
     let job = [&flaky, &flaky].into_iter().fold(job, fail);
-    assert_eq!(job.state(), State::Queued);
-    assert_eq!(failure_code(&fail(job, &flaky)), Some("app_error"));
+    assert!(job.attention().is_none() && !job.may_be_pasted());
+    let job = fail(job, &flaky);
+    assert!(job.may_be_pasted() && job.attention().unwrap().code == "app_error");
 }
 
 /// One step of the world around a job. The model keeps its own count of the messages that arrive.
@@ -182,6 +184,7 @@ fn step() -> impl Strategy<Value = Step> {
     let errors = vec![
         DriverError::PersonActive,
         DriverError::DraftPresent,
+        DriverError::ChatNotFound,
         DriverError::AppError { notice: String::new() },
     ];
     prop_oneof![
@@ -193,7 +196,7 @@ fn step() -> impl Strategy<Value = Step> {
         4 => select(replies).prop_map(|reply| Step::FromChatgpt(seen(reply))),
         1 => select(vec![Event::ConnectorCalled, Event::StopTried(Stopped::Yes)]).prop_map(Step::FromChatgpt),
         2 => select(errors).prop_map(|error| Step::Anytime(Event::PrepareFailed(error))),
-        3 => select(vec![TICK, TICK, Event::SignedOut, Event::Cancelled]).prop_map(Step::Anytime),
+        3 => select(vec![TICK, TICK, Event::WatchFailed(DriverError::SignedOut), Event::Cancelled]).prop_map(Step::Anytime),
     ]
 }
 

@@ -1,7 +1,6 @@
 //! Whatever text comes from outside: ids, replies, prompts, and what a terminal is shown.
 
 use probridge_core::control::{self, Status};
-use probridge_core::driver::Delivery;
 use probridge_core::message::Request;
 use probridge_core::text::{decode, decode_owned, excerpt, printable, printable_json};
 use probridge_core::{Connector, JobId, Target, limits};
@@ -122,15 +121,15 @@ proptest! {
         (prompt, files) in (text(), prop_oneof![Just(String::new()), text()]),
         copies in prop_oneof![12 => 1..150usize, 1 => 1000..3000usize],
         connector in select(&[Connector::External, Connector::Builtin, Connector::None][..]),
-        delivery in select(&[Delivery::Window, Delivery::ByHand][..]),
+        can_upload in any::<bool>(),
     ) {
         let (job, prompt) = (ID.parse().unwrap(), prompt.repeat(copies));
         let (workspace, target) = (serde_json::from_str("\"/src/shop\"").unwrap(), Target { connector, ..Target::default() });
         let request = Request { job: &job, workspace: &workspace, target: &target, is_followup: false, prompt: &prompt, files: &files };
-        let composed = request.compose(delivery);
-        prop_assert_eq!(request.check(delivery).is_ok(), composed.is_ok());
+        let composed = request.compose(can_upload);
+        prop_assert_eq!(request.check(can_upload).is_ok(), composed.is_ok());
         let Ok(message) = composed else {
-            prop_assert_eq!((connector, delivery), (Connector::None, Delivery::Window));
+            prop_assert_eq!((connector, can_upload), (Connector::None, false));
             return Ok(());
         };
         let limit = if connector == Connector::None { limits::SELF_CONTAINED_MESSAGE_CHARS } else { limits::MESSAGE_CHARS };

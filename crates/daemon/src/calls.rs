@@ -48,6 +48,7 @@ calls! {
     Safe: pub fn cancel = cancel(job: JobRef) -> JobStatus;
     Never: pub fn retry = retry(job: JobRef) -> JobStatus;
     Never: pub fn resolve = resolve(job: JobRef, sent: bool) -> JobStatus;
+    Safe: pub fn resume = resume() -> ();
     Never: pub fn hand_over = hand_over(job: Option<JobId>) -> Handover;
     Safe: pub(crate) fn reply_checked = reply(job: JobRef, answer: String) -> JobStatus;
     Safe: pub fn credit_call = credit_call(job: JobId) -> WorkspaceRoot;

@@ -57,7 +57,7 @@ impl Bridge {
             }
         }
         let pack = self.pack(&task, &workspace).await?;
-        self.ledger.call(move |ledger| ledger.start(&task, &workspace, &pack.text)).await
+        self.ledger.call(move |ledger| ledger.start(&task, &workspace, &pack.text, &[])).await
     }
 
     /// What [`Self::start`] would send. Nothing is queued.
@@ -125,6 +125,12 @@ impl Bridge {
     pub async fn resolve(&self, job: impl Into<JobRef>, sent: bool) -> Result<JobStatus, Error> {
         let job = job.into();
         self.ledger.call(move |ledger| ledger.tell(&job, &Event::Resolved { sent })).await
+    }
+
+    /// Lets the queue go on after ChatGPT warned of suspicious activity. Also ends the wait after a
+    /// usage limit or missing reports, and tries each queued job at once.
+    pub async fn resume(&self) -> Result<(), Error> {
+        self.ledger.call(|ledger| ledger.resume()).await
     }
 
     /// Gives a message to paste by hand, and marks its job running: the next that waits, or `job`'s.

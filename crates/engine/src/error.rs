@@ -40,10 +40,10 @@ pub enum Error {
     #[error(transparent)]
     MessageTooLong(#[from] TooLong),
     #[error(
-        "With `connector = \"none\"` no answer could come back. In config.toml set a connector, \
-         `read_reply = true` or `driver = \"manual\"`."
+        "`model` and `effort` are names as ChatGPT shows them, on one line of 1 to 100 characters. \
+         `probridge doctor --ui` lists them."
     )]
-    NoWayToReport,
+    InvalidModelName,
     #[error(
         "{} jobs are waiting, which is the limit. Cancel some, or let them run.",
         limits::WAITING_JOBS
@@ -73,10 +73,6 @@ pub enum Error {
         "The follow-up {0} is already pending in that chat. Wait for it and follow up on it, or cancel it."
     )]
     FollowupPending(JobId),
-    #[error(
-        "The job {0} was not sent by the current driver, which cannot reopen its chat. Start a new job."
-    )]
-    ParentOtherDriver(JobId),
 
     #[error(
         "No job is waiting for a paste. `probridge jobs` shows each job's state; `probridge next JOB` gives a message again."
@@ -87,7 +83,7 @@ pub enum Error {
     )]
     NotForPasting(JobId, State),
     #[error(
-        "The answer is empty. Pipe ChatGPT's reply to the command, as in `pbpaste | probridge reply JOB`."
+        "The answer is empty. Copy ChatGPT's reply and run the command in a terminal, or pipe the reply to it."
     )]
     EmptyReply,
     #[error("The answer is over the limit of {} MiB. Shorten it.", limits::CONTROL_FILE_BYTES >> 20)]

@@ -10,6 +10,7 @@ use probridge_core::control::{self, Report, Status};
 use probridge_core::{JobId, RootError, WorkspaceRoot, limits};
 
 use crate::error::failed_to;
+use crate::store::Upload;
 use crate::{Error, git_exclude};
 
 /// Why a control file gave no report.
@@ -75,14 +76,28 @@ impl JobsFolder<'_> {
         create(&control::path(self.0, job), &control::render(job, Status::Pending, "")).map(drop)
     }
 
-    pub fn replace(&self, path: &Path, content: &str) -> Result<(), Error> {
+    /// Writes a staged job's uploads afresh, and gives their paths.
+    pub fn stage_uploads(&self, job: &JobId, uploads: &[Upload]) -> Result<Vec<PathBuf>, Error> {
+        let folder = control::uploads_path(self.0, job);
+        let write = |Upload { name, bytes }: &Upload| {
+            unless_present(fs::create_dir(&folder)).map_err(failed_to("make", &folder))?;
+            if !folder.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+                return Err(Error::JobsFolderUnsafe { path: folder.clone() });
+            }
+            let path = folder.join(name);
+            self.replace(&path, bytes).map(|()| path)
+        };
+        uploads.iter().map(write).collect()
+    }
+
+    pub fn replace(&self, path: &Path, content: impl AsRef<[u8]>) -> Result<(), Error> {
         let write = || -> io::Result<()> {
             // Opened here, since the library's error names the random file. An attention whose
             // words change at each try would be news each time.
             let open =
                 |path: &Path| StateDir::private_file().write(true).create_new(true).open(path);
             let mut file = tempfile::Builder::new().make_in(self.path(), open)?;
-            file.as_file_mut().write_all(content.as_bytes())?;
+            file.as_file_mut().write_all(content.as_ref())?;
             // Unlike `persist`, this works on Windows while a reader has the file open.
             let staged = file.into_temp_path().keep()?;
             fs::rename(&staged, path).inspect_err(|_| drop(fs::remove_file(&staged)))
@@ -120,6 +135,7 @@ impl JobsFolder<'_> {
             for path in [control::path(self.0, job), control::brief_path(self.0, job)] {
                 let _ = fs::remove_file(path);
             }
+            let _ = fs::remove_dir_all(control::uploads_path(self.0, job));
         }
     }
 }

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use probridge_config::shown_name;
 use probridge_core::job::{Attention, Fingerprint};
-use probridge_core::{JobId, RootError, WorkspaceRoot, limits};
+use probridge_core::{JobId, ModelChoice, RootError, WorkspaceRoot, limits};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -18,6 +19,8 @@ pub struct Task {
     pub(crate) prompt: String,
     pub(crate) files: Vec<String>,
     pub(crate) parent: Option<JobId>,
+    #[serde(default)]
+    pub(crate) choice: ModelChoice,
 }
 
 impl Task {
@@ -31,6 +34,7 @@ impl Task {
             prompt: prompt.into(),
             files: Vec::new(),
             parent: None,
+            choice: ModelChoice::default(),
         }
     }
 
@@ -45,10 +49,24 @@ impl Task {
         Self { files: patterns.into_iter().map(Into::into).collect(), ..self }
     }
 
+    /// Sends this job to that model, whatever the settings say. Its follow-ups stay with it.
+    pub fn model(mut self, name: impl Into<String>) -> Self {
+        self.choice.model = Some(tidied(name.into()));
+        self
+    }
+
+    /// Sends this job with that effort, whatever the settings say.
+    pub fn effort(mut self, name: impl Into<String>) -> Self {
+        self.choice.effort = Some(tidied(name.into()));
+        self
+    }
+
     /// Refuses what needs no bridge to refuse, such as a prompt that is empty or over the limit.
     pub fn check(&self) -> Result<(), Error> {
         let patterns: usize = self.files.iter().map(|pattern| pattern.len() + 1).sum();
+        let mut names = self.choice.model.iter().chain(&self.choice.effort);
         match &self.prompt {
+            _ if names.any(|name| shown_name(name).is_none()) => Err(Error::InvalidModelName),
             prompt if prompt.len() + patterns > limits::PROMPT_BYTES => Err(Error::PromptTooLarge),
             prompt if prompt.trim().is_empty() => Err(Error::EmptyPrompt),
             _ if self.workspace.to_str().is_none() => {
@@ -61,6 +79,11 @@ impl Task {
     pub(crate) fn fingerprint(&self) -> Fingerprint {
         Fingerprint::of([&self.prompt].into_iter().chain(&self.files).map(String::as_str))
     }
+}
+
+/// What is no name is kept, for [`Task::check`] to refuse.
+fn tidied(name: String) -> String {
+    shown_name(&name).unwrap_or(name)
 }
 
 /// Names a job. Made from a `&JobId`, it finds the job in any workspace.

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use probridge_config::{Config, ConfigFile, DriverChoice, Settings};
-use probridge_core::driver::{DriverError, UiDriver};
+use probridge_core::driver::{Delivery, DriverError, UiDriver};
 
 use crate::Error;
 
@@ -26,6 +26,11 @@ pub(crate) struct InForce {
 impl InForce {
     pub fn settings(&self) -> &Settings {
         &self.config.settings
+    }
+
+    /// Whether files can be attached to a message, by the driver or by the person who pastes it.
+    pub fn can_upload(&self) -> bool {
+        self.driver.delivery() == Delivery::ByHand || self.driver.can_upload()
     }
 
     /// Refuses a driver that cannot work here. One that panics must not take the ledger with it.

@@ -111,7 +111,7 @@ pub struct Handover {
     pub job_id: JobId,
     /// The text to paste.
     pub message: String,
-    /// The model to select.
+    /// The model to select, or `latest` for the newest.
     pub model: String,
     /// The effort to select.
     pub effort: String,
@@ -121,8 +121,11 @@ pub struct Handover {
     pub parent_job_id: Option<JobId>,
     /// The connector to switch on.
     pub connector_name: Option<String>,
-    /// A file to attach to the message.
+    /// The brief to attach to the message.
     pub attach: Option<PathBuf>,
+    /// Images and PDFs to attach too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub uploads: Vec<PathBuf>,
     /// Whether the answer must be brought back with `reply`, there being no connector.
     pub needs_reply: bool,
 }

@@ -113,7 +113,12 @@ impl Window {
         let mut moved_focus = turn.is_ok();
         match errand {
             Errand::Send(outgoing) => {
-                let prepare = ready(held.clone()).and_then(|()| driver.prepare(&outgoing));
+                // It may have been accepted under another driver.
+                let able = match outgoing.uploads.is_empty() || driver.can_upload() {
+                    true => held.clone(),
+                    false => Err(DriverError::CannotUpload { driver: driver.name().into() }),
+                };
+                let prepare = ready(able).and_then(|()| driver.prepare(&outgoing));
                 match self.interruptible("prepare the message", prepare).await {
                     Ok(verified) => self.send(driver, &outgoing, verified).await,
                     Err(DriverError::AlreadySent { title }) => {
@@ -163,7 +168,8 @@ impl Window {
     /// The one place where a message is sent.
     async fn send(&self, driver: &dyn UiDriver, outgoing: &Outgoing, verified: Verified) {
         let job = &outgoing.job;
-        if let Err(mismatch) = check(&verified, &outgoing.target) {
+        // No driver is trusted to have compared what it read with what was wanted.
+        if let Err(mismatch) = verified.check(&outgoing.target) {
             self.record(job, Event::PrepareFailed(mismatch)).await;
             return;
         }
@@ -183,7 +189,12 @@ impl Window {
                 self.record(job, Event::SendNotLanded(error)).await;
             }
             // The job stays `sending`, as after a crash, and the ledger has the message looked for.
-            SendOutcome::Unknown(cause) => log::warn!("{job}: the send is in doubt: {cause}"),
+            SendOutcome::Unknown(cause) => {
+                log::warn!("{job}: the send is in doubt: {cause}");
+                if matches!(cause, DriverError::SuspiciousActivity { .. }) {
+                    self.record(job, Event::WatchFailed(cause)).await;
+                }
+            }
         }
     }
 
@@ -198,7 +209,7 @@ impl Window {
         let (driver, target, _turn) = self.begin_visit().await?;
         let job = JobId::random();
         let text = format!("{}{job}\n\nThis is a rehearsal, and is not sent.", Outgoing::OPENING);
-        let outgoing = Outgoing { job, text, target, parent: None };
+        let outgoing = Outgoing { job, text, target, parent: None, uploads: Vec::new() };
         let rehearsal =
             self.interruptible("finish the rehearsal", driver.rehearse(&outgoing).map(Ok)).await;
         self.release(driver.as_ref()).await;
@@ -298,19 +309,5 @@ impl Drop for Turn {
     fn drop(&mut self) {
         // An app that the driver launched may have inherited the file.
         let _ = self.0.unlock();
-    }
-}
-
-/// No driver is trusted to have compared what it read with what was wanted.
-fn check(verified: &Verified, target: &Target) -> Result<(), DriverError> {
-    let pairs =
-        [("model", &target.model, &verified.model), ("effort", &target.effort, &verified.effort)];
-    match pairs.into_iter().find(|(_, wanted, read)| wanted.to_lowercase() != read.to_lowercase()) {
-        Some((what, wanted, read)) => Err(DriverError::NotVerified {
-            what: what.into(),
-            wanted: wanted.clone(),
-            read: read.clone(),
-        }),
-        None => Ok(()),
     }
 }

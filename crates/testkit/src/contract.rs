@@ -7,6 +7,7 @@ use probridge_core::driver::{
     ChatRef, Delivery, DriverError, Outgoing, Remedy, Reply, SendOutcome, Stopped, UiDriver, Watch,
 };
 use probridge_core::message::Request;
+use probridge_core::model::same_name;
 use probridge_core::{JobId, Problem, RootRules, Target};
 
 use crate::{Scratch, eventually};
@@ -24,7 +25,7 @@ pub struct Received {
     pub effort: String,
 }
 
-/// The suite's own view of the app that a window driver drives. It must offer the default model and effort.
+/// The suite's own view of the app that a window driver drives. It must offer the default effort.
 #[async_trait]
 pub trait App: Sync {
     /// Every message that the app has taken, in order.
@@ -74,17 +75,14 @@ pub async fn window(driver: &dyn UiDriver, app: &dyn App) {
     driver.release().await;
     assert_eq!(
         moved_on.map_err(|error| error.remedy()),
-        Err(Remedy::GiveUp),
+        Err(Remedy::OfferPaste),
         "a follow-up needs the chat's last turn"
     );
 
     let received = received().await;
     assert_eq!(received.len(), 3, "each message goes once");
     for (got, sent) in received.iter().zip([&first, &other, &followup]) {
-        assert_eq!(
-            (&got.text, &got.model, &got.effort),
-            (&sent.text, &sent.target.model, &sent.target.effort)
-        );
+        assert_eq!(got.text, sent.text);
     }
     assert_ne!(received[1].chat, received[0].chat, "a new job opens a new chat");
     assert_eq!(received[2].chat, received[0].chat, "a follow-up continues its parent's chat");
@@ -120,7 +118,7 @@ pub async fn unsupported(driver: &dyn UiDriver) {
         let Problem { code, message } = Problem::of(&error.expect("each call fails"));
         assert_eq!(code, "unsupported_platform");
         assert!(
-            message.contains("driver = \"manual\"") && message.contains("docs/drivers.md"),
+            ["\"browser\"", "\"manual\"", "docs/drivers.md"].iter().all(|it| message.contains(it)),
             "{message}"
         );
     }
@@ -129,12 +127,16 @@ pub async fn unsupported(driver: &dyn UiDriver) {
 /// Sends a message and sees its reply out, as the engine would.
 async fn exchange(driver: &dyn UiDriver, app: &dyn App, outgoing: &Outgoing) -> ChatRef {
     let verified = driver.prepare(outgoing).await.expect("prepare");
-    assert!(verified.model.eq_ignore_ascii_case(&outgoing.target.model), "{verified:?}");
-    assert!(verified.effort.eq_ignore_ascii_case(&outgoing.target.effort), "{verified:?}");
+    assert_eq!(verified.check(&outgoing.target), Ok(()));
     let SendOutcome::Landed { title } = driver.send(outgoing).await else {
         panic!("the send is confirmed");
     };
     driver.release().await;
+    let got = app.received().await.pop().expect("the app has the message");
+    assert!(
+        same_name(&got.model, &verified.model) && same_name(&got.effort, &verified.effort),
+        "`verified` is what the app had selected: {verified:?}, but {got:?}"
+    );
     app.end_replies().await;
     let mut watch = Watch {
         chat: ChatRef { job: outgoing.job.clone(), title },
@@ -166,6 +168,6 @@ fn outgoing(parent: Option<ChatRef>) -> Outgoing {
         prompt,
         files: "",
     };
-    let text = request.compose(Delivery::Window).expect("it is short").text;
-    Outgoing { job, text, target, parent }
+    let text = request.compose(false).expect("it is short").text;
+    Outgoing { job, text, target, parent, uploads: Vec::new() }
 }

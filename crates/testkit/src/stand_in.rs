@@ -4,17 +4,18 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
-use probridge_core::JobId;
 use probridge_core::driver::{
     ChatRef, DriverError, Observation, Outgoing, Reply, SendOutcome, Stopped, UiDriver, Verified,
     Watch,
 };
+use probridge_core::{JobId, model};
 use tokio::sync::Notify;
 
 use crate::contract::{App, Received};
 use crate::{Instructions, Route, eventually};
 
-const MODELS: [&str; 2] = ["GPT-5.6 Sol", "GPT-6"];
+/// Newest first.
+const MODELS: [&str; 2] = ["6.2", "6"];
 
 /// Something that goes wrong, once, at the next call that it fits.
 #[derive(Clone, Debug)]
@@ -181,13 +182,13 @@ impl UiDriver for StandIn {
 
     async fn prepare(&self, outgoing: &Outgoing) -> Result<Verified, DriverError> {
         use Fault::{Prepare, PreparePanics, PrepareWaits, WrongModel};
-        let mut model = outgoing.target.model.clone();
-        if !MODELS.contains(&model.as_str()) {
-            return Err(DriverError::ModelUnavailable {
-                wanted: model,
-                offered: MODELS.map(Into::into).into(),
-            });
-        }
+        let wanted = &outgoing.target.model;
+        let row =
+            MODELS.iter().find(|row| model::is_latest(wanted) || model::same_name(wanted, row));
+        let mut model = row.map(ToString::to_string).ok_or_else(|| {
+            let offered = MODELS.map(Into::into).into();
+            DriverError::ModelUnavailable { wanted: wanted.clone(), offered }
+        })?;
         match self.call(|fault| {
             matches!(fault, Prepare(_) | WrongModel(_) | PrepareWaits(_) | PreparePanics)
         }) {

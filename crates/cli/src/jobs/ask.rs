@@ -20,6 +20,12 @@ pub struct Args {
     /// Follow up in this job's chat
     #[arg(long, value_name = "JOB")]
     after: Option<String>,
+    /// The model for this job and its follow-ups, as ChatGPT's picker names it, or `latest`
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// The effort for this job, as ChatGPT's picker names it
+    #[arg(long, value_name = "NAME")]
+    effort: Option<String>,
     /// Print the job, and do not wait for its report
     #[arg(long)]
     no_wait: bool,
@@ -36,6 +42,12 @@ pub async fn run(args: Args, daemon: &Client, output: Output) -> Outcome {
     let mut task = Task::new(args.workspace, prompt).files(args.files);
     if let Some(parent) = &args.after {
         task = task.after(&super::id(parent)?);
+    }
+    if let Some(model) = args.model {
+        task = task.model(model);
+    }
+    if let Some(effort) = args.effort {
+        task = task.effort(effort);
     }
     if args.dry_run {
         let preview = daemon.preview(task).await?;

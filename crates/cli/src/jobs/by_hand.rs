@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Read};
 
 use probridge::daemon::Client;
 use probridge::{Error, Handover, JobId, JobStatus, Problem};
-use probridge_core::{limits, text};
+use probridge_core::{limits, model, text};
 
 use super::clipboard;
 use crate::output::{Outcome, Output};
@@ -21,18 +21,22 @@ fn steps(handover: &Handover, copied: bool) -> String {
     let Handover { job_id, model, effort, chat, .. } = handover;
     let mut steps = vec![
         format!("In ChatGPT, open {chat}."),
-        format!("Select the model {model} and the effort {effort}."),
+        match model::is_latest(model) {
+            true => format!("Select Chat, and the newest model that has the effort {effort}."),
+            false => format!("Select Chat, the model {model} and the effort {effort}."),
+        },
     ];
     steps.extend(
         handover.connector_name.iter().map(|name| format!("Switch on the connector \"{name}\".")),
     );
-    steps.extend(handover.attach.iter().map(|path| format!("Attach {}.", path.display())));
+    let files = handover.attach.iter().chain(&handover.uploads);
+    steps.extend(files.map(|path| format!("Attach {}.", path.display())));
     steps.push(format!(
         "Paste the message{}, and send it once.",
         if copied { " (it is on your clipboard)" } else { "" }
     ));
     if handover.needs_reply {
-        steps.push(format!("Copy the answer, and pipe it to `probridge reply {job_id}`."));
+        steps.push(format!("Copy the answer, and run `probridge reply {job_id}`."));
     }
     let numbered: String =
         steps.iter().zip(1..).map(|(step, number)| format!("\n  {number}. {step}")).collect();
@@ -45,6 +49,10 @@ pub async fn reply(daemon: &Client, job: &JobId, output: Output) -> Result<JobSt
     if io::stdin().is_terminal() {
         // Refuses a wrong id before the person has pasted anything.
         daemon.status(job).await?;
+        if let Some(answer) = clipboard::text() {
+            output.note("Took the answer from the clipboard.");
+            return daemon.reply(job.into(), answer).await;
+        }
         let end = if cfg!(windows) { "Ctrl+Z and Enter" } else { "Ctrl+D" };
         output.note(&format!("Paste ChatGPT's answer, then press {end} on a line of its own."));
     }

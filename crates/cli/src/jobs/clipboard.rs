@@ -1,4 +1,4 @@
-//! Copies text so that it outlasts the command. On X11 the owner must stay alive to serve it, so
+//! The clipboard. Text is copied so that it outlasts the command. On X11 the owner must stay alive to serve it, so
 //! a process of its own holds it until something else is copied.
 
 use std::io::{self, Read, Write};
@@ -21,6 +21,11 @@ pub fn copy(text: &str) -> bool {
         holder.stdout.take().expect("it was piped").read_exact(&mut [0])
     };
     start_holder().is_ok()
+}
+
+/// The text that is on the clipboard, if there is any.
+pub fn text() -> Option<String> {
+    Clipboard::new().ok()?.get_text().ok().filter(|text| !text.trim().is_empty())
 }
 
 /// The holder: copies its standard input, and prints a line once that is done.

@@ -56,12 +56,14 @@ pub enum Command {
         #[arg(long, group = "answer")]
         not_sent: bool,
     },
+    /// Let a stopped queue go on, and try each queued job now
+    Resume,
     /// Give the next message to paste into ChatGPT, and mark its job running
     Next {
         /// Give this job's message, even if it was given before
         job: Option<String>,
     },
-    /// Complete a job with ChatGPT's answer, read from standard input
+    /// Complete a job with ChatGPT's answer, from the clipboard or piped in
     Reply {
         /// The job's id
         job: String,
@@ -102,6 +104,10 @@ pub async fn run(command: Command, output: Output) -> Outcome {
         }
         Command::Resolve { job, sent, .. } => {
             show(daemon.resolve((&id(&job)?).into(), sent).await?)
+        }
+        Command::Resume => {
+            daemon.resume().await?;
+            output.data(&serde_json::json!({ "resumed": true }), || "The queue goes on.".into())
         }
         Command::Next { job } => {
             by_hand::next(&daemon, job.as_deref().map(id).transpose()?, output).await

@@ -43,7 +43,7 @@ fn next_prints_the_message_alone_and_reply_reads_standard_input() {
     let again = scratch.json(&["next", &job]);
     assert_eq!(String::from_utf8(next.stdout).unwrap(), format!("{}\n", text(&again["message"])));
     assert!(text(&again["message"]).contains("===\nFrom\nstdin\n==="));
-    assert!(String::from_utf8(next.stderr).unwrap().contains("GPT-5.6 Sol"));
+    assert!(String::from_utf8(next.stderr).unwrap().contains("the newest model"));
 
     assert!(!scratch.run(&["reply", &job], &vec![b'x'; 5 << 20]).status.success());
     let utf16: Vec<u8> = "\u{feff}Réponse\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();

@@ -5,8 +5,9 @@
 #[allow(missing_docs, reason = "each message documents its variant")]
 pub enum DriverError {
     #[error(
-        "ProBridge cannot drive the ChatGPT app on {platform}. Set `driver = \"manual\"` in \
-         config.toml to paste each message yourself, or write a driver: see docs/drivers.md."
+        "ProBridge cannot drive the ChatGPT app on {platform}. In config.toml, set \
+         `driver = \"browser\"` to send through your browser, or `driver = \"manual\"` to paste \
+         each message yourself. To write a driver, see docs/drivers.md."
     )]
     UnsupportedPlatform { platform: String },
     #[error(
@@ -41,7 +42,39 @@ pub enum DriverError {
         "The ChatGPT desktop app could not be found or started ({detail}). Install it and open it."
     )]
     AppMissing { detail: String },
-    #[error("ChatGPT is signed out. Sign in to the app, and the job goes on by itself.")]
+    #[error(
+        "No browser allows remote debugging ({detail}). In Chrome, Chromium, Edge or Brave, open \
+         chrome://inspect/#remote-debugging and tick the box. The job then goes on by itself."
+    )]
+    BrowserOff { detail: String },
+    #[error(
+        "The browser of {profile} is closed. Open it, and the job goes on by itself. If it is open, \
+         tick the box at chrome://inspect/#remote-debugging."
+    )]
+    BrowserClosed { profile: String },
+    #[error(
+        "Your browser is asking whether to allow remote debugging. That is ProBridge. Press Allow, \
+         and the job goes on by itself."
+    )]
+    BrowserConsentNeeded,
+    #[error(
+        "The browser refused the connection. ProBridge asks again, each time after a longer wait: \
+         press Allow then, and the job goes on. To send by hand, set `driver = \"manual\"` in config.toml."
+    )]
+    BrowserRefused,
+    #[error(
+        "ChatGPT wants to check that you are human. Answer it in the tab that ProBridge opened, \
+         and the job goes on by itself."
+    )]
+    Challenge,
+    #[error(
+        "ChatGPT says \"{notice}\", so nothing more is sent. Check your account, and run \
+         `probridge resume` when you want the queue to go on."
+    )]
+    SuspiciousActivity { notice: String },
+    #[error(
+        "ChatGPT is signed out. Sign in, in the app or the browser, and the job goes on by itself."
+    )]
     SignedOut,
     #[error("The screen is locked. Unlock it, and the job goes on by itself.")]
     ScreenLocked,
@@ -52,7 +85,7 @@ pub enum DriverError {
     #[error("The ChatGPT composer holds a draft. Send or clear it, and the job goes on by itself.")]
     DraftPresent,
     #[error(
-        "ChatGPT is asking for an approval. Answer it in the app, and the job goes on by itself."
+        "ChatGPT is asking for an approval. Answer it in ChatGPT, and the job goes on by itself."
     )]
     ApprovalNeeded,
     #[error("ChatGPT shows a usage limit (\"{notice}\"). The queue waits until it lifts.")]
@@ -63,16 +96,20 @@ pub enum DriverError {
     InvalidProfile { path: String, detail: String },
 
     #[error(
-        "ChatGPT does not offer \"{wanted}\" (it offers: {}). Nothing was sent. Check `model` and \
-         `effort` in config.toml, and your plan.",
+        "ChatGPT does not offer \"{wanted}\" (it offers: {}). Check the job's `model` and \
+         `effort`, or those in config.toml, and your plan.",
         offered.join(", ")
     )]
     ModelUnavailable { wanted: String, offered: Vec<String> },
     #[error("The app does not offer {surface}. Set `surface = \"auto\"` in config.toml.")]
     SurfaceUnavailable { surface: String },
     #[error(
-        "No chat ends with the earlier job's message: it was deleted, or someone has written in it \
-         since. Start a new job instead of a follow-up."
+        "The {driver} driver cannot attach this job's files to a message. The browser driver can."
+    )]
+    CannotUpload { driver: String },
+    #[error(
+        "No chat was found that ends with the earlier job's message. It may have been deleted, or \
+         someone has written in it since."
     )]
     ChatNotFound,
     #[error("ChatGPT says that the message is too long. Shorten the prompt or attach fewer files.")]
@@ -90,7 +127,7 @@ pub enum DriverError {
     #[error("ChatGPT shows an error (\"{notice}\"). Check the app, then retry.")]
     AppError { notice: String },
     #[error(
-        "The ChatGPT app did not {action}: {detail}. Check that it is open, then run `probridge doctor --ui`."
+        "ChatGPT did not {action}: {detail}. Check that it is open, then run `probridge doctor --ui`."
     )]
     AppUnresponsive { action: String, detail: String },
 }
@@ -102,13 +139,26 @@ pub enum Remedy {
     Wait,
     /// Raises the error as the job's attention, and keeps trying for as long as it takes.
     AskPerson,
-    /// Tries three times in all, then fails the job.
+    /// Tries three times in all, then does as for [`Self::OfferPaste`].
     Retry,
+    /// Raises the error as the job's attention, and lets a person take the message with
+    /// `probridge next`. Until they do, it keeps trying at long intervals.
+    OfferPaste,
     /// Fails the job.
     GiveUp,
 }
 
 impl DriverError {
+    /// The codes of the errors that keep a sent job from being watched until a person acts.
+    pub(crate) const WATCH_BLOCKERS: [&str; 6] = [
+        "signed_out",
+        "challenge",
+        "browser_off",
+        "browser_closed",
+        "browser_consent_needed",
+        "browser_refused",
+    ];
+
     /// What the engine does about this error.
     pub fn remedy(&self) -> Remedy {
         match self {
@@ -119,6 +169,12 @@ impl DriverError {
             | Self::MaybeSent => Remedy::Wait,
             Self::PermissionMissing { .. }
             | Self::AppMissing { .. }
+            | Self::BrowserOff { .. }
+            | Self::BrowserClosed { .. }
+            | Self::BrowserConsentNeeded
+            | Self::BrowserRefused
+            | Self::Challenge
+            | Self::SuspiciousActivity { .. }
             | Self::SignedOut
             | Self::ScreenLocked
             | Self::WindowHidden
@@ -130,12 +186,13 @@ impl DriverError {
             | Self::NotVerified { .. }
             | Self::AppError { .. }
             | Self::AppUnresponsive { .. } => Remedy::Retry,
+            Self::ModelUnavailable { .. }
+            | Self::SurfaceUnavailable { .. }
+            | Self::CannotUpload { .. }
+            | Self::ChatNotFound => Remedy::OfferPaste,
             Self::UnsupportedPlatform { .. }
             | Self::NoWindow { .. }
             | Self::DriverNotBuilt { .. }
-            | Self::ModelUnavailable { .. }
-            | Self::SurfaceUnavailable { .. }
-            | Self::ChatNotFound
             | Self::MessageTooLong => Remedy::GiveUp,
         }
     }

@@ -30,8 +30,8 @@ use async_trait::async_trait;
 
 pub use error::{DriverError, Remedy};
 pub use types::{
-    ChatRef, Delivery, Observation, Outgoing, Rehearsal, Reply, SendOutcome, Stopped, Verified,
-    Watch,
+    ChatRef, Delivery, Observation, OfferedModel, Outgoing, Rehearsal, Reply, SendOutcome, Stopped,
+    Verified, Watch,
 };
 pub use unavailable::Unavailable;
 
@@ -57,8 +57,15 @@ pub trait UiDriver: Send + Sync {
         Delivery::Window
     }
 
+    /// Whether it attaches [`Outgoing::uploads`] to a message. If so, a job may have images and
+    /// PDFs, and a task of any allowed size needs no connector.
+    fn can_upload(&self) -> bool {
+        false
+    }
+
     /// Opens a new chat, or the chat of [`Outgoing::parent`]; selects the model and effort; fills
-    /// the composer; and reads all of that back. Returns the model and effort as read.
+    /// the composer; and reads all of that back. Returns the model and effort as read, which
+    /// for [`LATEST`](crate::model::LATEST) is the name of the model that it stood for.
     ///
     /// The composer may hold this job's or another job's message from an attempt that was cut
     /// short. That is ours to replace; any other text, an edit of ours included, is

@@ -1,6 +1,9 @@
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use super::DriverError;
+use crate::model::{self, same_name};
 use crate::{JobId, Problem, Target};
 
 /// Who sends a driver's messages.
@@ -25,6 +28,8 @@ pub struct Outgoing {
     pub target: Target,
     /// For a follow-up, the chat to continue.
     pub parent: Option<ChatRef>,
+    /// Files to attach to the message. Empty unless the driver [can upload](super::UiDriver::can_upload).
+    pub uploads: Vec<PathBuf>,
 }
 
 impl Outgoing {
@@ -45,10 +50,26 @@ pub struct ChatRef {
 /// The model and effort as read back from the window.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Verified {
-    /// The selected model, spelled as in [`Target::model`] but for letter case.
+    /// The selected model, as the window names it.
     pub model: String,
-    /// The selected effort, spelled as in [`Target::effort`] but for letter case.
+    /// The selected effort, as the window names it.
     pub effort: String,
+}
+
+impl Verified {
+    /// Refuses a reading that is not what `target` asks for. Any model may be the latest.
+    pub fn check(&self, target: &Target) -> Result<(), DriverError> {
+        let is_any_model = model::is_latest(&target.model) && !self.model.trim().is_empty();
+        let (what, wanted, read) = if !is_any_model && !same_name(&target.model, &self.model) {
+            ("model", &target.model, &self.model)
+        } else if !same_name(&target.effort, &self.effort) {
+            ("effort", &target.effort, &self.effort)
+        } else {
+            return Ok(());
+        };
+        let (what, wanted, read) = (what.into(), wanted.clone(), read.clone());
+        Err(DriverError::NotVerified { what, wanted, read })
+    }
 }
 
 /// What came of pressing Send.
@@ -105,6 +126,11 @@ pub enum Reply {
         /// The app's words.
         notice: String,
     },
+    /// ChatGPT says that it has seen suspicious activity. The queue stops until a person resumes it.
+    SuspiciousActivity {
+        /// The app's words.
+        notice: String,
+    },
     /// The app answered with an error.
     Failed {
         /// The app's words.
@@ -128,12 +154,26 @@ pub struct Rehearsal {
     pub passed: Vec<String>,
     /// The step that did not, and why.
     pub failed: Option<(String, Problem)>,
+    /// The models in the account's picker, if the rehearsal got that far.
+    #[serde(default)]
+    pub offered: Vec<OfferedModel>,
+}
+
+/// A model in the account's picker.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OfferedModel {
+    /// Its name.
+    pub model: String,
+    /// The efforts that can be selected with it, lowest first.
+    pub efforts: Vec<String>,
+    /// The efforts that are shown disabled, as at a usage limit.
+    pub disabled: Vec<String>,
 }
 
 impl Rehearsal {
     /// A rehearsal in which these steps worked.
     pub fn passed(steps: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { passed: steps.into_iter().map(Into::into).collect(), failed: None }
+        Self { passed: steps.into_iter().map(Into::into).collect(), ..Self::default() }
     }
 
     /// This rehearsal, ended by a step that failed.

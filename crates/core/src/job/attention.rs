@@ -34,6 +34,7 @@ pub enum Need {
     ApprovalNeeded,
     UsageLimit,
     NoReport,
+    ReplyNeeded,
     ReportIncomplete,
     ReportInvalid,
     QueuePaused,
@@ -58,15 +59,19 @@ impl Need {
                  in ChatGPT, then run `probridge resolve {job}` with `--sent` or `--not-sent`."
             ),
             Self::ApprovalNeeded => {
-                "ChatGPT is asking for an approval in this job's chat. Answer it in the app.".into()
+                "ChatGPT is asking for an approval in this job's chat. Answer it there.".into()
             }
             Self::UsageLimit => format!(
                 "ChatGPT answered {job} with a usage limit, so the queue waits. Once the limit \
                  lifts, run `probridge retry {job}`, or cancel that job."
             ),
             Self::NoReport => format!(
-                "ChatGPT's reply ended with no report. Check that the connector is on, then send a \
-                 follow-up or run `probridge retry {job}`; or pipe the reply to `probridge reply {job}`."
+                "ChatGPT's reply ended with no report. If the answer is in the reply, copy it and \
+                 run `probridge reply {job}`. If not, check that the connector is on, then send a \
+                 follow-up or run `probridge retry {job}`."
+            ),
+            Self::ReplyNeeded => format!(
+                "ChatGPT has answered. Copy its reply, and run `probridge reply {job}` in a terminal."
             ),
             Self::ReportIncomplete => format!(
                 "The report has no closing line, so it may be cut short. If it is whole, add the \

@@ -14,7 +14,7 @@ pub use report::{Fingerprint, ReportMark};
 pub use transition::{Event, Refused};
 
 use crate::driver::Verified;
-use crate::{JobId, Problem, Target, WorkspaceRoot};
+use crate::{JobId, ModelChoice, Problem, Target, WorkspaceRoot};
 
 /// A job's state, as users see it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -57,6 +57,9 @@ pub struct Order {
     pub retry_of: Option<JobId>,
     /// Where and how it is sent.
     pub target: Target,
+    /// What was asked for this job alone, which a retry keeps.
+    #[serde(default)]
+    pub choice: ModelChoice,
     /// The start of its prompt.
     pub summary: String,
     /// Of its prompt and file patterns, to tell a repeated request.
@@ -207,6 +210,12 @@ impl Job {
     /// Whether its attention is this one.
     pub fn needs(&self, need: &Need) -> bool {
         self.attention.as_ref().is_some_and(|attention| attention.code == need.code())
+    }
+
+    /// Whether the driver could not verify a send, so that a person may paste the message instead.
+    pub fn may_be_pasted(&self) -> bool {
+        matches!(self.phase, Phase::Queued { failures } if failures >= transition::ATTEMPTS)
+            && self.attention.is_some()
     }
 
     /// Whether ChatGPT may be working on it, as far as is known.

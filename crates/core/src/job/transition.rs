@@ -1,12 +1,12 @@
 use std::time::Duration;
 
 use super::{Attention, Job, Need, Now, Outcome, Phase, ReportMark, Standing, State, Timer};
-use crate::Problem;
 use crate::control::{Report, Status};
 use crate::driver::{DriverError, Observation, Remedy, Reply, Stopped, Verified};
 use crate::text::excerpt;
+use crate::{Connector, Problem};
 
-const ATTEMPTS: u32 = 3;
+pub(super) const ATTEMPTS: u32 = 3;
 /// How long a final report may lack its closing line before it is shown anyway.
 const INCOMPLETE_AFTER: Duration = Duration::from_secs(60);
 
@@ -63,8 +63,8 @@ pub enum Event {
     ConnectorCalled,
     /// The driver looked at the chat.
     Observed(Observation),
-    /// The driver found the app signed out.
-    SignedOut,
+    /// The driver could not look at the chat.
+    WatchFailed(DriverError),
     /// The driver was asked to press Stop.
     StopTried(Stopped),
     /// The job cannot go on.
@@ -169,10 +169,13 @@ impl Job {
             (Event::Reported(report), _) => job.read_control_file(report, now),
             (Event::Answered { status, text }, _) => job.take_answer(*status, text, now),
             (Event::Observed(observation), _) => job.observe(observation, now),
-            (Event::SignedOut, Phase::Running { .. }) if self.attention.is_none() => {
-                job.raise_problem(Problem::of(&DriverError::SignedOut), now);
+            (Event::WatchFailed(error), Phase::Running { .. })
+                if DriverError::WATCH_BLOCKERS.contains(&error.into())
+                    && self.attention.as_ref().is_none_or(blocks_watching) =>
+            {
+                job.raise_problem(Problem::of(error), now);
             }
-            (Event::SignedOut, _) => {}
+            (Event::WatchFailed(_), _) => {}
             (Event::StopTried(stopped), _) => {
                 job.chat.stop_tried = true;
                 if *stopped == Stopped::Yes {
@@ -183,9 +186,9 @@ impl Job {
             (Event::Cancelled, _) => job.end(Outcome::Cancelled, now),
             (Event::Tick { timeout }, _) => job.tick(*timeout, now),
         }
-        let awaits_approval = job.needs(&Need::ApprovalNeeded);
+        let awaits_person = job.needs(&Need::ApprovalNeeded) || job.needs(&Need::ReplyNeeded);
         if let Phase::Sending { timer, .. } | Phase::Running { timer } = &mut job.phase {
-            timer.set_running(!awaits_approval, now);
+            timer.set_running(!awaits_person, now);
         }
         Ok(job)
     }
@@ -230,7 +233,11 @@ impl Job {
     fn set_back(&mut self, error: &DriverError, failures: u32, now: Now) {
         let attention = self.attention.clone();
         let remedy = error.remedy();
-        let failures = failures + u32::from(remedy == Remedy::Retry);
+        let failures = match remedy {
+            Remedy::Retry => ATTEMPTS.min(failures + 1),
+            Remedy::OfferPaste => ATTEMPTS,
+            Remedy::Wait | Remedy::AskPerson | Remedy::GiveUp => failures,
+        };
         self.requeue(failures);
         match remedy {
             // A person at the keyboard says nothing about whether their draft is gone.
@@ -240,7 +247,16 @@ impl Job {
                 self.raise_problem(Problem::of(error), now);
             }
             Remedy::Retry if failures < ATTEMPTS => {}
-            Remedy::Retry | Remedy::GiveUp => self.end(Outcome::Failed(Problem::of(error)), now),
+            Remedy::Retry | Remedy::OfferPaste => {
+                let mut problem = Problem::of(error);
+                problem.message += &format!(
+                    " Nothing was sent. To paste the message yourself, run `probridge next {}`.",
+                    self.id()
+                );
+                self.attention = attention;
+                self.raise_problem(problem, now);
+            }
+            Remedy::GiveUp => self.end(Outcome::Failed(Problem::of(error)), now),
         }
     }
 
@@ -321,8 +337,7 @@ impl Job {
         self.note_title(observation.title.as_deref());
         match &observation.reply {
             Reply::Hidden => {
-                let signed_out = Problem::of(&DriverError::SignedOut).code;
-                self.attention.take_if(|attention| attention.code == signed_out);
+                self.attention.take_if(|attention| blocks_watching(attention));
                 return;
             }
             Reply::Responding => return self.see_activity(now),
@@ -331,6 +346,10 @@ impl Job {
                 return self.raise(&Need::ApprovalNeeded, now);
             }
             Reply::UsageLimit { .. } => self.raise(&Need::UsageLimit, now),
+            Reply::SuspiciousActivity { notice } => {
+                let error = DriverError::SuspiciousActivity { notice: notice.clone() };
+                self.end(Outcome::Failed(Problem::of(&error)), now);
+            }
             Reply::Failed { notice } => {
                 self.fail(&Failure::ChatgptError(excerpt(notice, 200)), now)
             }
@@ -348,6 +367,9 @@ impl Job {
         match (unclosed, answer) {
             (Some(report), _) => self.keep(ReportMark { whole: true, ..report }, now),
             (None, Some(text)) => self.take_answer(Status::Completed, text, now),
+            (None, None) if self.order.target.connector == Connector::None => {
+                self.raise(&Need::ReplyNeeded, now)
+            }
             (None, None) => self.raise(&Need::NoReport, now),
         }
     }
@@ -367,7 +389,24 @@ impl Job {
     }
 }
 
+fn blocks_watching(attention: &Attention) -> bool {
+    DriverError::WATCH_BLOCKERS.contains(&attention.code.as_str())
+}
+
 impl Event {
+    /// ChatGPT's words, if this event shows it warning of suspicious activity.
+    pub fn suspicious_activity(&self) -> Option<&str> {
+        match self {
+            Self::PrepareFailed(DriverError::SuspiciousActivity { notice })
+            | Self::SendNotLanded(DriverError::SuspiciousActivity { notice })
+            | Self::WatchFailed(DriverError::SuspiciousActivity { notice })
+            | Self::Observed(Observation { reply: Reply::SuspiciousActivity { notice }, .. }) => {
+                Some(notice)
+            }
+            _ => None,
+        }
+    }
+
     /// The text that this event offers as a report, for the store to keep if the job takes it.
     pub fn report_text(&self) -> Option<&str> {
         match self {

@@ -1,15 +1,14 @@
 //! Which requests become jobs.
 
-use probridge_core::driver::{Delivery, UiDriver};
 use probridge_core::job::{Event, Fingerprint, Job, Need, Order, Standing, State};
 use probridge_core::message::Message;
 use probridge_core::text::excerpt;
-use probridge_core::{Connector, JobId, Target, WorkspaceRoot, limits};
+use probridge_core::{Connector, JobId, ModelChoice, WorkspaceRoot, limits};
 
 use super::{Entry, Ledger, now, request};
 use crate::jobs_folder::JobsFolder;
 use crate::setup::InForce;
-use crate::store::{Change, Stored, Text};
+use crate::store::{Change, Stored, Text, Upload};
 use crate::{Error, JobRef, JobStatus, Task};
 
 /// A request on its way to being a job.
@@ -19,8 +18,10 @@ struct Draft<'a> {
     parent: Option<JobId>,
     retry_of: Option<JobId>,
     request: Fingerprint,
+    choice: ModelChoice,
     prompt: &'a str,
     files: &'a str,
+    uploads: &'a [Upload],
 }
 
 impl<'a> Draft<'a> {
@@ -32,16 +33,11 @@ impl<'a> Draft<'a> {
             parent,
             retry_of: None,
             request: task.fingerprint(),
+            choice: task.choice.clone(),
             prompt: &task.prompt,
             files,
+            uploads: &[],
         }
-    }
-}
-
-pub(super) fn check_way_to_report(target: &Target, delivery: Delivery) -> Result<(), Error> {
-    match (target.connector, target.read_reply, delivery) {
-        (Connector::None, false, Delivery::Window) => Err(Error::NoWayToReport),
-        _ => Ok(()),
     }
 }
 
@@ -63,10 +59,11 @@ impl Ledger {
         task: &Task,
         workspace: &WorkspaceRoot,
         files: &str,
+        uploads: &[Upload],
     ) -> Result<JobStatus, Error> {
         match self.store.job(&task.id)? {
             Some(_) => self.brief_status(&task.id),
-            None => self.accept(&Draft::of(task, workspace, files)),
+            None => self.accept(&Draft { uploads, ..Draft::of(task, workspace, files) }),
         }
     }
 
@@ -79,7 +76,7 @@ impl Ledger {
     ) -> Result<Message, Error> {
         let in_force = self.in_force()?;
         let job = self.vet(&Draft::of(task, workspace, files), &in_force)?;
-        Ok(request(&job, &task.prompt, files).compose(in_force.driver.delivery())?)
+        Ok(request(&job, &task.prompt, files).compose(in_force.can_upload())?)
     }
 
     pub fn retry(&mut self, old: &JobRef) -> Result<JobStatus, Error> {
@@ -97,12 +94,15 @@ impl Ledger {
             parent,
             retry_of: Some(old.id.clone()),
             request: order.request.clone(),
+            choice: order.choice.clone(),
             prompt: &self.store.text(&old.id, Text::Prompt)?,
             files: &self.store.text(&old.id, Text::Files)?,
+            uploads: &self.store.uploads(&old.id)?,
         })?;
         self.apply(&old.id, &Event::Cancelled)?;
         self.store.commit(&[Change::SilentReplies(0)])?;
-        (self.silent_replies, self.usage_limit, self.unsettled) = (0, None, true);
+        (self.silent_replies, self.unsettled) = (0, true);
+        self.usage_limits.clear();
         Ok(status)
     }
 
@@ -111,14 +111,15 @@ impl Ledger {
             return Ok(same);
         }
         let in_force = self.in_force()?.usable()?;
-        self.check_room(draft, &in_force)?;
+        self.check_room(draft)?;
         let job = self.vet(draft, &in_force)?;
         let id = job.id().clone();
-        let changes = vec![
+        let mut changes = vec![
             Change::Add(&job),
             Change::Text(&id, Text::Prompt, draft.prompt),
             Change::Text(&id, Text::Files, draft.files),
         ];
+        changes.extend(draft.uploads.iter().map(|upload| Change::Upload(&id, upload)));
         let seq = match &draft.retry_of {
             Some(old) => self.apply_with(old, &Event::Cancelled, changes)?,
             None => self.store.commit(&changes)?,
@@ -131,10 +132,12 @@ impl Ledger {
     }
 
     fn duplicate_of(&mut self, draft: &Draft) -> Result<Option<JobStatus>, Error> {
+        let choice = self.choice_of(draft)?;
         let is_same = |job: &&Job| {
             let order = job.order();
             (&order.request, &order.workspace, &order.parent)
                 == (&draft.request, draft.workspace, &draft.parent)
+                && order.choice == choice
                 && !job.state().has_ended()
                 && Some(&order.id) != draft.retry_of.as_ref()
         };
@@ -143,9 +146,17 @@ impl Ledger {
         same.map(|id| Ok(JobStatus { duplicate: true, ..self.brief_status(&id)? })).transpose()
     }
 
-    fn check_room(&self, draft: &Draft, in_force: &InForce) -> Result<(), Error> {
-        let (driver, target) = (&in_force.driver, &in_force.settings().target);
-        check_way_to_report(target, driver.delivery())?;
+    /// A follow-up stays with a model that its parent was asked to use.
+    fn choice_of(&self, draft: &Draft) -> Result<ModelChoice, Error> {
+        let mut choice = draft.choice.clone();
+        if let (None, Some(parent)) = (&choice.model, &draft.parent) {
+            choice.model =
+                self.store.job(parent)?.and_then(|it| it.job.order().choice.model.clone());
+        }
+        Ok(choice)
+    }
+
+    fn check_room(&self, draft: &Draft) -> Result<(), Error> {
         let is_waiting = |entry: &&Entry| {
             entry.job.state() == State::Queued && Some(entry.job.id()) != draft.retry_of.as_ref()
         };
@@ -157,10 +168,11 @@ impl Ledger {
 
     /// Makes every check of the request that can be made before a message is spent.
     fn vet(&mut self, draft: &Draft, in_force: &InForce) -> Result<Job, Error> {
-        let (driver, target) = (&in_force.driver, &in_force.settings().target);
         if let Some(parent) = &draft.parent {
-            self.vet_parent(parent, draft, driver.as_ref())?;
+            self.vet_parent(parent, draft)?;
         }
+        let choice = self.choice_of(draft)?;
+        let target = in_force.settings().target.with(&choice);
         JobsFolder(draft.workspace).check()?;
         if target.connector == Connector::Builtin {
             self.check_grant(draft.workspace)?;
@@ -170,21 +182,17 @@ impl Ledger {
             workspace: draft.workspace.clone(),
             parent: draft.parent.clone(),
             retry_of: draft.retry_of.clone(),
-            target: target.clone(),
+            target,
+            choice,
             summary: excerpt(draft.prompt, 80),
             request: draft.request.clone(),
             created_at: now().wall,
         });
-        request(&job, draft.prompt, draft.files).check(driver.delivery())?;
+        request(&job, draft.prompt, draft.files).check(in_force.can_upload())?;
         Ok(job)
     }
 
-    fn vet_parent(
-        &mut self,
-        id: &JobId,
-        draft: &Draft,
-        driver: &dyn UiDriver,
-    ) -> Result<(), Error> {
+    fn vet_parent(&mut self, id: &JobId, draft: &Draft) -> Result<(), Error> {
         self.find(&JobRef { id: id.clone(), workspace: Some(draft.workspace.clone()) })?;
         self.read_report(id)?;
         let parent = self.entry(id)?.job.clone();
@@ -210,11 +218,6 @@ impl Ledger {
         }
         if parent.chat().standing < Standing::Sent {
             return Err(Error::ParentNotSent(latest));
-        }
-        if driver.delivery() == Delivery::Window
-            && parent.chat().driver.as_deref() != Some(driver.name())
-        {
-            return Err(Error::ParentOtherDriver(latest));
         }
         Ok(())
     }

@@ -1,9 +1,9 @@
 //! What a person does in place of a window driver.
 
 use probridge_core::control::Report;
-use probridge_core::driver::{Delivery, Outgoing};
+use probridge_core::driver::Outgoing;
 use probridge_core::job::{Event, State};
-use probridge_core::{Connector, JobId, control, limits};
+use probridge_core::{Connector, JobId, Problem, control, limits};
 
 use super::Ledger;
 use crate::{Error, Handover, JobRef, JobStatus};
@@ -20,10 +20,11 @@ impl Ledger {
         if !is_again && !self.offered()?.contains(&id) {
             return Err(Error::NotForPasting(id, job.state()));
         }
-        let staged = self.stage(&id, Delivery::ByHand);
-        if staged.is_err() {
+        let staged = self.stage(&id);
+        if let Err(error) = &staged {
             // Left on offer, it would be the next job for ever, ahead of every other workspace's.
-            self.entry(&id)?.hold = None;
+            let entry = self.entry(&id)?;
+            (entry.hold, entry.obstacle) = (None, Some(Problem::of(error)));
             self.unsettled = true;
         }
         let message = staged?;
@@ -43,8 +44,8 @@ impl Ledger {
             },
             parent_job_id: order.parent.clone(),
             connector_name: order.target.connector_name.clone().filter(|_| !needs_reply),
-            attach: (needs_reply && message.brief.is_some())
-                .then(|| control::brief_path(&order.workspace, &id)),
+            attach: message.brief,
+            uploads: message.uploads,
             needs_reply,
             job_id: id,
         })

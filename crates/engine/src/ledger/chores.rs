@@ -9,7 +9,7 @@ use probridge_core::driver::{
 use probridge_core::job::{Event, Need, Standing, State};
 use probridge_core::{JobId, Problem};
 
-use super::accept::check_way_to_report;
+use super::reports::Staged;
 use super::{Entry, Ledger};
 use crate::Error;
 
@@ -18,6 +18,8 @@ const AWAIT_REPLY_END: Duration = Duration::from_mins(10);
 const AWAIT_TITLE: Duration = Duration::from_secs(10);
 /// The wait after a setback doubles this many times.
 const MAX_DOUBLINGS: u32 = 5;
+/// And this many once a person may paste the message, since each try moves their window.
+const MAX_DOUBLINGS_WHEN_OFFERED: u32 = 10;
 
 pub(crate) enum Errand {
     Send(Outgoing),
@@ -76,7 +78,11 @@ impl Ledger {
             return Chore::Do(driver.clone(), Errand::Stop(self.chat_of(entry)));
         }
         let needs_look = |entry: &&Entry| {
-            entry.is_in_view() || entry.job.state() == State::Sending || entry.stop_is_due()
+            let is_search_paused =
+                self.stopped_by.is_some() && entry.job.needs(&Need::SendUnconfirmed);
+            entry.is_in_view()
+                || (entry.job.state() == State::Sending && !is_search_paused)
+                || entry.stop_is_due()
         };
         let look = ours().filter(needs_look).min_by_key(|entry| entry.due);
         let sendable = || {
@@ -114,7 +120,10 @@ impl Ledger {
                 if error.remedy() != Remedy::Wait =>
             {
                 entry.setbacks += 1;
-                pace.look * 2u32.pow((entry.setbacks - 1).min(MAX_DOUBLINGS))
+                let stays_offered =
+                    entry.job.may_be_pasted() && error.remedy() != Remedy::AskPerson;
+                let most = if stays_offered { MAX_DOUBLINGS_WHEN_OFFERED } else { MAX_DOUBLINGS };
+                pace.look * 2u32.pow((entry.setbacks - 1).min(most))
             }
             Event::SendUnconfirmed => pace.revisit,
             Event::SendIntended { .. } | Event::MaybeSentByPerson { .. } => Duration::ZERO,
@@ -127,7 +136,10 @@ impl Ledger {
         if let Event::PrepareFailed(error @ DriverError::UsageLimit { .. })
         | Event::SendNotLanded(error @ DriverError::UsageLimit { .. }) = event
         {
-            self.usage_limit = Some((Problem::of(error), Instant::now() + pace.usage_limit));
+            let (target, now) = (entry.job.order().target.clone(), Instant::now());
+            self.usage_limits.retain(|_, (_, until)| now < *until);
+            let limit = (Problem::of(error), now + pace.usage_limit);
+            self.usage_limits.insert((target.model, target.effort), limit);
             self.unsettled = true;
         }
         let stored = self.read_report(id).and_then(|()| self.apply(id, event));
@@ -146,11 +158,7 @@ impl Ledger {
         let had_ended = self.entry(id)?.job.state().has_ended();
         let recorded = match seen {
             Ok(observation) => self.record(id, &Event::Observed(observation)),
-            Err(DriverError::SignedOut) => self.record(id, &Event::SignedOut),
-            Err(_) => {
-                self.try_later(id);
-                Ok(())
-            }
+            Err(error) => self.record(id, &Event::WatchFailed(error)),
         };
         let entry = self.entry(id)?;
         if !is_hidden || (watch.revisit && !was_interrupted) {
@@ -203,11 +211,7 @@ impl Ledger {
         }
         let is_silent = entry.job.holds_slot() && entry.last_heard.elapsed() >= self.pace.revisit;
         let read_reply = entry.job.order().target.read_reply && !entry.job.state().has_ended();
-        Errand::Look(Watch {
-            chat,
-            revisit: is_silent && !entry.job.needs(&Need::NoReport),
-            read_reply,
-        })
+        Errand::Look(Watch { chat, revisit: is_silent && self.stopped_by.is_none(), read_reply })
     }
 
     /// A round that has not seen its chat's title goes by its parent's.
@@ -229,9 +233,8 @@ impl Ledger {
         if job.state() != State::Queued {
             return Ok(None);
         }
-        // It may have been accepted for pasting by hand.
-        check_way_to_report(&job.order().target, Delivery::Window)?;
-        let text = self.stage(id, Delivery::Window)?.text;
+        let Staged { text, brief, uploads } = self.stage(id)?;
+        let uploads = brief.into_iter().chain(uploads).collect();
         let parent = match &job.order().parent {
             Some(parent) => {
                 self.entry(parent)?;
@@ -239,6 +242,7 @@ impl Ledger {
             }
             None => None,
         };
-        Ok(Some(Outgoing { job: id.clone(), text, target: job.order().target.clone(), parent }))
+        let target = job.order().target.clone();
+        Ok(Some(Outgoing { job: id.clone(), text, target, parent, uploads }))
     }
 }

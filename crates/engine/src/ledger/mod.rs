@@ -17,9 +17,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use probridge_core::driver::Delivery;
 use probridge_core::job::{Attention, Event, Job, Need, Now, State};
-use probridge_core::message::{Message, Request};
+use probridge_core::message::Request;
 use probridge_core::{Connector, JobId, Problem, WorkspaceRoot};
 use probridge_policy::Gate;
 use tokio::sync::{mpsc, watch};
@@ -50,7 +49,10 @@ pub(crate) struct Ledger {
     /// When each workspace last had a message sent.
     served: HashMap<WorkspaceRoot, Instant>,
     silent_replies: u32,
-    usage_limit: Option<(Problem, Instant)>,
+    /// Limits seen before a send, by the model and effort that met them, with when to try again.
+    usage_limits: HashMap<(String, String), (Problem, Instant)>,
+    /// The notice of suspicious activity that has stopped the queue.
+    stopped_by: Option<String>,
     last_chore_was_look: bool,
     last_pruning: Option<Now>,
     /// Whether `ready` and the holds need working out again.
@@ -107,7 +109,10 @@ impl Entry {
     }
 
     fn is_offered(&self) -> bool {
-        self.hold.as_ref().is_some_and(|hold| hold.code == Need::PasteNeeded.code())
+        match &self.hold {
+            Some(hold) => hold.code == Need::PasteNeeded.code(),
+            None => self.job.may_be_pasted(),
+        }
     }
 
     fn attention(&self) -> Option<&Attention> {
@@ -146,6 +151,17 @@ impl Ledger {
         Ok(self.entry(&job.id)?.changes.subscribe())
     }
 
+    /// Lifts whatever holds the whole queue back, and tries each queued job at once.
+    pub fn resume(&mut self) -> Result<(), Error> {
+        self.store.commit(&[Change::SilentReplies(0), Change::StoppedBy(None)])?;
+        (self.silent_replies, self.stopped_by, self.unsettled) = (0, None, true);
+        self.usage_limits.clear();
+        for entry in self.entries.values_mut() {
+            (entry.due, entry.setbacks) = (Instant::now(), 0);
+        }
+        Ok(())
+    }
+
     /// Takes a job from the store if it is not in memory.
     fn entry(&mut self, id: &JobId) -> Result<&mut Entry, Error> {
         if !self.entries.contains_key(id) {
@@ -179,10 +195,13 @@ impl Ledger {
     ) -> Result<i64, Error> {
         let before = self.entry(id)?.job.clone();
         let after = before.after(event, now())?;
+        // An ended job's chat shows its notice for good, and must not stop a resumed queue.
+        let stopped_by = event.suspicious_activity().filter(|_| !before.state().has_ended());
+        let mut changes: Vec<Change<'_>> = changes;
+        changes.extend(stopped_by.map(|notice| Change::StoppedBy(Some(notice))));
         if after == before && changes.is_empty() {
             return Ok(0);
         }
-        let mut changes: Vec<Change<'_>> = changes;
         changes.push(Change::Update(&after));
         let mut silent_replies = self.silent_replies;
         let slots = [
@@ -206,6 +225,7 @@ impl Ledger {
         let seq = self.store.commit(&changes)?;
 
         self.silent_replies = silent_replies;
+        self.stopped_by = stopped_by.map(String::from).or(self.stopped_by.take());
         self.unsettled = true;
         if before.state() == State::Queued && after.may_be_working() {
             self.served.insert(after.order().workspace.clone(), Instant::now());
@@ -218,12 +238,6 @@ impl Ledger {
         entry.counted_as_silent |= is_silent;
         entry.job = after;
         Ok(seq)
-    }
-
-    fn compose(&mut self, id: &JobId, delivery: Delivery) -> Result<Message, Error> {
-        let (prompt, files) =
-            (self.store.text(id, Text::Prompt)?, self.store.text(id, Text::Files)?);
-        Ok(request(&self.entry(id)?.job, &prompt, &files).compose(delivery)?)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Instant;
 
 use probridge_config::Settings;
-use probridge_core::driver::Delivery;
+use probridge_core::driver::{Delivery, DriverError};
 use probridge_core::job::{Attention, Need, State};
 use probridge_core::{Connector, JobId, Problem, WorkspaceRoot};
 
@@ -42,13 +42,19 @@ impl Ledger {
                 holds.extend(queued.iter().map(|entry| (entry.job.id().clone(), problem.clone())));
             }
             Some(Ok(in_force)) => {
-                let limit = self.usage_limit();
+                let by_hand = in_force.driver.delivery() == Delivery::ByHand;
+                let stop = self.stopped_by.clone().filter(|_| !by_hand);
+                let stop =
+                    stop.map(|notice| Problem::of(&DriverError::SuspiciousActivity { notice }));
+                let for_all = stop.or_else(|| self.limit_met_by_a_sent_job());
                 queued.retain(|entry| {
-                    let hold = limit.clone().or_else(|| self.pause_for(entry));
+                    let hold = (for_all.clone())
+                        .or_else(|| self.limit_seen_for(entry))
+                        .or_else(|| self.pause_for(entry));
                     hold.map(|hold| holds.insert(entry.job.id().clone(), hold)).is_none()
                 });
                 self.ready = self.with_free_slots(&queued, in_force.settings());
-                if in_force.driver.delivery() == Delivery::ByHand {
+                if by_hand {
                     self.offer_by_hand(&mut holds);
                 }
             }
@@ -73,19 +79,19 @@ impl Ledger {
         }
     }
 
-    /// A limit seen before a send lifts by itself. One that a sent job met holds while that job is
-    /// open, since only another message could show whether it has lifted.
-    fn usage_limit(&self) -> Option<Problem> {
-        let met_it = |entry: &&Entry| {
-            entry.job.state() == State::Running && entry.job.needs(&Need::UsageLimit)
-        };
-        let seen = self.usage_limit.as_ref().filter(|(_, until)| Instant::now() < *until);
-        let met = self
-            .entries
-            .values()
-            .find(met_it)
-            .map(|entry| Need::UsageLimit.problem(entry.job.id()));
-        met.or_else(|| seen.map(|(problem, _)| problem.clone()))
+    /// This holds while that job is open, since only another message could show that it has lifted.
+    fn limit_met_by_a_sent_job(&self) -> Option<Problem> {
+        let mut jobs = self.entries.values().map(|entry| &entry.job);
+        let job = jobs.find(|job| job.state() == State::Running && job.needs(&Need::UsageLimit))?;
+        Some(Need::UsageLimit.problem(job.id()))
+    }
+
+    /// A limit seen before a send lifts by itself, and says nothing of other models and efforts.
+    fn limit_seen_for(&self, entry: &Entry) -> Option<Problem> {
+        let target = &entry.job.order().target;
+        let (problem, until) =
+            self.usage_limits.get(&(target.model.clone(), target.effort.clone()))?;
+        (Instant::now() < *until).then(|| problem.clone())
     }
 
     fn pause_for(&self, entry: &Entry) -> Option<Problem> {
@@ -116,8 +122,10 @@ impl Ledger {
         let mut ready = queued.to_vec();
         ready.retain(|entry| {
             let taken = taken.entry(entry.workspace()).or_default();
-            *taken += 1;
-            *taken <= settings.max_running_per_workspace.get()
+            let has_slot = *taken < settings.max_running_per_workspace.get();
+            // One that the driver cannot send must not hold up those that it can.
+            *taken += usize::from(!entry.job.may_be_pasted());
+            has_slot
         });
         ready.sort_by_key(|entry| self.served.get(entry.workspace()));
         ready.iter().map(|entry| entry.job.id().clone()).collect()
@@ -127,7 +135,7 @@ impl Ledger {
         for id in self.ready.clone() {
             let staged = match self.entries[&id].is_offered() {
                 true => Ok(()),
-                false => self.stage(&id, Delivery::ByHand).map(drop),
+                false => self.stage(&id).map(drop),
             };
             if self.note_obstacle(&id, staged).is_some() {
                 holds.insert(id.clone(), Need::PasteNeeded.problem(&id));

@@ -4,19 +4,30 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use notify::{RecursiveMode, Watcher};
-use probridge_core::driver::Delivery;
 use probridge_core::job::{Event, State};
-use probridge_core::message::Message;
-use probridge_core::{Connector, JobId, Problem, WorkspaceRoot};
+use probridge_core::{Connector, JobId, Problem, WorkspaceRoot, control};
 
-use super::Ledger;
+use super::{Ledger, request};
 use crate::Error;
 use crate::jobs_folder::{JobsFolder, Unreadable};
+use crate::store::Text;
+
+/// A message that is ready to go.
+pub(super) struct Staged {
+    pub text: String,
+    /// The brief, if it has to be attached, there being no connector to read it with.
+    pub brief: Option<PathBuf>,
+    pub uploads: Vec<PathBuf>,
+}
 
 impl Ledger {
     /// Puts a job's files in its workspace, and gives its message. Safe to repeat.
-    pub(super) fn stage(&mut self, id: &JobId, delivery: Delivery) -> Result<Message, Error> {
-        let message = self.compose(id, delivery)?;
+    pub(super) fn stage(&mut self, id: &JobId) -> Result<Staged, Error> {
+        let (prompt, files) =
+            (self.store.text(id, Text::Prompt)?, self.store.text(id, Text::Files)?);
+        let uploads = self.store.uploads(id)?;
+        // Where the driver cannot upload, a person can.
+        let message = request(&self.entry(id)?.job, &prompt, &files).compose(true)?;
         let job = &self.entries[id].job;
         // The grant may have been revoked while the job waited.
         if job.state() == State::Queued && job.order().target.connector == Connector::Builtin {
@@ -25,14 +36,19 @@ impl Ledger {
         let entry = self.entry(id)?;
         let has_control_file = entry.job.order().target.connector != Connector::None;
         let workspace = entry.workspace().clone();
-        if has_control_file || message.brief.is_some() {
+        if has_control_file || message.brief.is_some() || !uploads.is_empty() {
             JobsFolder(&workspace).stage(id, message.brief.as_deref())?;
         }
         if has_control_file {
             entry.staged = true;
             self.watch(&workspace);
         }
-        Ok(message)
+        let attaches_brief = message.brief.is_some() && !has_control_file;
+        Ok(Staged {
+            text: message.text,
+            brief: attaches_brief.then(|| control::brief_path(&workspace, id)),
+            uploads: JobsFolder(&workspace).stage_uploads(id, &uploads)?,
+        })
     }
 
     pub(super) fn watch(&mut self, workspace: &WorkspaceRoot) {
@@ -96,7 +112,7 @@ impl Ledger {
     /// Takes what came of getting a job's message ready. A job that can never be staged fails. Any
     /// other cause is one that a person can fix, and holds the job until the next try.
     pub(super) fn note_obstacle<T>(&mut self, id: &JobId, staged: Result<T, Error>) -> Option<T> {
-        let is_final = matches!(staged, Err(Error::Root(_) | Error::MessageTooLong(_)));
+        let is_final = matches!(staged, Err(Error::Root(_)));
         let staged = staged.map_err(Problem::from);
         if let (Err(problem), true) = (&staged, is_final) {
             self.apply_logged(id, &Event::Abandoned(problem.clone()));

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use probridge_core::JobId;
-use probridge_core::driver::Delivery;
 use probridge_core::job::{Event, State};
 
 use super::{Entry, Ledger, now};
@@ -73,7 +72,7 @@ impl Ledger {
         let stamp = JobsFolder(&workspace).stamp(id);
         // A cleaned workspace gets its files back, since a connector may not make folders.
         if is_open && was_missing && stamp.is_none() {
-            let _ = self.stage(id, Delivery::ByHand);
+            let _ = self.stage(id);
         }
         // An open job's file is read in any case: two quick writes can leave the same stamp.
         if is_open || stamp != last_stamp { self.read_report(id) } else { Ok(()) }

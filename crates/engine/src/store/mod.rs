@@ -31,13 +31,23 @@ pub(crate) struct Stored {
     pub job: Job,
 }
 
+/// An image or a PDF that goes with a job's message.
+pub(crate) struct Upload {
+    /// A plain file name, unique within the job.
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
 /// One step of a commit.
 pub(crate) enum Change<'a> {
     Add(&'a Job),
     Update(&'a Job),
     Text(&'a JobId, Text, &'a str),
+    Upload(&'a JobId, &'a Upload),
     Remove(&'a JobId),
     SilentReplies(u32),
+    /// The notice that stops the queue, or `None` to resume it.
+    StoppedBy(Option<&'a str>),
 }
 
 pub(crate) struct Store {
@@ -68,6 +78,7 @@ impl Store {
                     Change::Text(.., body) if body.len() >= LARGE_TEXT_BYTES => {
                         self.log_is_large.set(true)
                     }
+                    Change::Upload(..) => self.log_is_large.set(true),
                     _ => {}
                 }
             }
@@ -146,6 +157,25 @@ impl Store {
         })
     }
 
+    /// The notice of suspicious activity that has stopped the queue.
+    pub fn stopped_by(&self) -> Result<Option<String>, Error> {
+        self.run(|connection| {
+            connection.query_row("SELECT stopped_by FROM queue", [], |row| row.get(0))
+        })
+    }
+
+    pub fn uploads(&self, id: &JobId) -> Result<Vec<Upload>, Error> {
+        self.run(|connection| {
+            let mut select = connection
+                .prepare_cached("SELECT name, body FROM uploads WHERE job = ? ORDER BY rowid")?;
+            select
+                .query_map([id.as_str()], |row| {
+                    Ok(Upload { name: row.get(0)?, bytes: row.get(1)? })
+                })?
+                .collect()
+        })
+    }
+
     fn select(&self, filter: &str, params: impl Params) -> Result<Vec<Stored>, Error> {
         self.run(|connection| {
             let mut select =
@@ -183,6 +213,16 @@ fn apply(connection: &Connection, change: &Change<'_>) -> rusqlite::Result<usize
             ]),
         Change::Text(id, kind, body) => statement("INSERT OR REPLACE INTO texts VALUES (?, ?, ?)")?
             .execute([id.as_str(), kind.into(), body]),
+        Change::Upload(id, Upload { name, bytes }) => {
+            statement("INSERT INTO uploads VALUES (?, ?, ?)")?.execute(params![
+                id.as_str(),
+                name,
+                bytes
+            ])
+        }
+        Change::StoppedBy(notice) => {
+            statement("UPDATE queue SET stopped_by = ?")?.execute([notice])
+        }
         Change::Remove(id) => statement("DELETE FROM jobs WHERE id = ?")?.execute([id.as_str()]),
         Change::SilentReplies(count) => {
             statement("UPDATE queue SET silent_replies = ?")?.execute([count])

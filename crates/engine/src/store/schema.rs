@@ -10,7 +10,8 @@ use crate::error::failed_to;
 
 /// Entry `n` takes a store from format `n` to `n + 1`. A released entry never changes, and a
 /// change to the JSON of a job's record needs an entry as a change to a table does.
-const MIGRATIONS: &[&str] = &["
+const MIGRATIONS: &[&str] = &[
+    "
     CREATE TABLE jobs (
         seq INTEGER PRIMARY KEY AUTOINCREMENT,
         id TEXT NOT NULL UNIQUE,
@@ -30,7 +31,18 @@ const MIGRATIONS: &[&str] = &["
     ) STRICT;
     CREATE TABLE queue (silent_replies INTEGER NOT NULL) STRICT;
     INSERT INTO queue VALUES (0);
-"];
+",
+    "
+    -- A job's record also gains `order.choice`, which is empty where it is missing.
+    ALTER TABLE queue ADD COLUMN stopped_by TEXT;
+    CREATE TABLE uploads (
+        job TEXT NOT NULL REFERENCES jobs (id) ON DELETE CASCADE,
+        name TEXT NOT NULL,
+        body BLOB NOT NULL,
+        PRIMARY KEY (job, name)
+    ) STRICT;
+",
+];
 
 pub(super) fn open(path: &Path) -> Result<Connection, Error> {
     if path.symlink_metadata().is_err() {

@@ -45,17 +45,6 @@ async fn an_offer_is_not_news_after_a_restart_and_a_file_that_stays_invalid_is()
 }
 
 #[tokio::test]
-async fn a_job_with_no_way_to_report_is_not_sent_by_a_later_driver() {
-    let mut rig = Rig::by_hand();
-    rig.scratch.configure("connector = \"none\"");
-    let job = rig.start("shop", "Go").await;
-    rig.driver = std::sync::Arc::new(rig.app.clone());
-    rig.restart().await;
-    rig.needs(&job, "no_way_to_report").await;
-    assert_eq!(rig.app.calls(), 0);
-}
-
-#[tokio::test]
 async fn with_no_connector_a_large_task_is_a_file_and_the_answer_comes_by_reply() {
     let rig = Rig::by_hand();
     rig.scratch.configure("connector = \"none\"");

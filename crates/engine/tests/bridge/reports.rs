@@ -104,8 +104,6 @@ async fn a_long_report_comes_in_pages() {
 #[tokio::test]
 async fn with_no_connector_the_reply_is_the_report() {
     let rig = Rig::new(StandIn::prompt());
-    rig.scratch.configure("connector = \"none\"");
-    assert_eq!(code(rig.bridge.start(rig.task("shop", "Go")).await), "no_way_to_report");
     rig.scratch.configure("connector = \"none\"\nread_reply = true");
     assert_eq!(
         code(rig.bridge.start(rig.task("shop", &"x".repeat(60_000))).await),

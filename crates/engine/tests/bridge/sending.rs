@@ -25,7 +25,7 @@ async fn a_job_goes_from_start_to_report_with_an_event_for_each_step() {
     rig.app.finish(&job, "completed", "Found it").await;
     let status = rig.bridge.status(Query::waiting(&job, PATIENCE, None)).await.unwrap();
     assert_eq!((status.state, status.report.as_deref()), (State::Completed, Some("Found it")));
-    assert_eq!(status.verified.unwrap().model, "GPT-5.6 Sol");
+    assert_eq!(status.verified.unwrap().model, "6.2");
     rig.until(&job, "the title", |status| status.chat_title.as_deref() == Some("Chat 1")).await;
 
     rig.bridge.shutdown().await;
@@ -51,7 +51,7 @@ async fn settings_in_code_replace_the_config_file() {
         bridge.status(Query::waiting(&job, Duration::MAX, None)).await.unwrap().report.unwrap(),
         "Done: Hello"
     );
-    assert_eq!(app.messages()[0].model, "GPT-6");
+    assert_eq!(app.messages()[0].model, "6");
 }
 
 #[tokio::test]
@@ -65,16 +65,19 @@ async fn a_job_keeps_the_model_that_it_was_accepted_with() {
         rig.app.finish(job, "completed", "Done").await;
     }
     let models: Vec<_> = rig.app.messages().into_iter().map(|message| message.model).collect();
-    assert_eq!(models, ["GPT-5.6 Sol", "GPT-5.6 Sol", "GPT-6"]);
+    assert_eq!(models, ["6.2", "6.2", "6"]);
 }
 
 #[tokio::test]
 async fn nothing_goes_to_another_model() {
     let rig = Rig::new(StandIn::prompt());
-    rig.app.script(vec![Fault::WrongModel("GPT-6".into()); 3]);
-    assert_eq!(rig.failure(&rig.start("shop", "One").await).await, "not_verified");
-    rig.scratch.configure("model = \"GPT-4\"");
-    assert_eq!(rig.failure(&rig.start("shop", "Two").await).await, "model_unavailable");
+    rig.app.script(vec![Fault::WrongModel("6.2".into()); 100]);
+    for (project, model, code) in
+        [("shop", "GPT-6", "not_verified"), ("blog", "GPT-4", "model_unavailable")]
+    {
+        let job = rig.bridge.start(rig.task(project, "Go").model(model)).await.unwrap().job_id;
+        assert_eq!(rig.needs(&job, code).await.state, State::Queued);
+    }
     assert_eq!(rig.app.messages(), []);
 }
 
@@ -107,7 +110,7 @@ async fn a_driver_that_hangs_is_given_up_on() {
 }
 
 #[tokio::test]
-async fn a_driver_that_goes_on_hanging_or_panicking_fails_the_job_and_says_which() {
+async fn a_driver_that_goes_on_hanging_or_panicking_says_which() {
     let mut pace = quick();
     pace.driver_call = Duration::from_millis(50);
     for (fault, cause) in
@@ -115,11 +118,15 @@ async fn a_driver_that_goes_on_hanging_or_panicking_fails_the_job_and_says_which
     {
         let rig = Rig::paced(StandIn::prompt(), pace);
         rig.app.script(vec![fault; 3]);
+        let mut events = rig.bridge.events().await.unwrap();
         let job = rig.start("shop", "Go").await;
-        let error = rig.reaches(&job, State::Failed).await.error.unwrap();
-        assert!(error.code == "app_unresponsive" && error.message.contains(cause), "{error:?}");
-        let retry = rig.bridge.retry(&job).await.unwrap().job_id;
-        assert_eq!(rig.reaches(&retry, State::Completed).await.report.unwrap(), "Done: Go");
+        let attention = loop {
+            if let Some(attention) = events.recv().await.unwrap().job.attention {
+                break attention;
+            }
+        };
+        assert!(attention.code == "app_unresponsive" && attention.message.contains(cause));
+        assert_eq!(rig.reaches(&job, State::Completed).await.report.unwrap(), "Done: Go");
     }
 }
 
