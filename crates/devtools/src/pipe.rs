@@ -1,77 +1,29 @@
-//! The DevTools protocol over a pair of pipes.
+//! The protocol over a pair of pipes, for a browser that we start.
 //!
 //! A debugging port would be open to every confined script, which could then have the browser read
 //! and write files for it. A browser also exits when these pipes close, so none outlives us.
 
 use std::io::{self, BufRead, BufReader, PipeReader, PipeWriter, Read, Write};
 use std::process::Command;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::time::Instant;
 
-use serde_json::{Value, json};
-
-/// Room for the largest picture. A page can log a string of any size.
-const MOST_MESSAGE_BYTES: u64 = 96 << 20;
-
-/// Why the browser gave no answer.
-pub(crate) enum Failure {
-    TimedOut,
-    Gone,
-    Refused(String),
-}
-
-pub(crate) struct DevTools {
-    commands: PipeWriter,
-    messages: Receiver<Value>,
-    last_id: u64,
-    /// The page that commands go to, once there is one.
-    pub(crate) session: Option<String>,
-}
+use crate::DevTools;
+use crate::client::MAX_MESSAGE_BYTES;
 
 impl DevTools {
-    /// Connects to the browser that `command` will start.
-    pub(crate) fn attach(command: &mut Command) -> io::Result<(Self, impl Sized + use<>)> {
-        let (browser_input, commands) = io::pipe()?;
+    /// Connects to the browser that `command` will start. Keep the second value until it has started.
+    pub fn over_pipes(command: &mut Command) -> io::Result<(Self, impl Sized + use<>)> {
+        let (browser_input, mut commands) = io::pipe()?;
         let (output, browser_output) = io::pipe()?;
         let until_started =
             hand_over(command.arg("--remote-debugging-pipe"), browser_input, browser_output)?;
-        let (sender, messages) = mpsc::sync_channel(16);
-        std::thread::Builder::new().spawn(move || {
-            let mut output = BufReader::new(output);
-            loop {
-                let mut bytes = Vec::new();
-                let _ = output.by_ref().take(MOST_MESSAGE_BYTES).read_until(0, &mut bytes);
-                let Some((_nul, message)) = bytes.split_last() else { return };
-                // What does not parse is a piece of an overlong message, or text that is not Unicode.
-                if serde_json::from_slice(message)
-                    .is_ok_and(|message| sender.send(message).is_err())
-                {
-                    return;
-                }
-            }
-        })?;
-        let tools = Self { commands, messages, last_id: 0, session: None };
-        Ok((tools, until_started))
-    }
-
-    /// Sends a command, and gives the id that its answer will have.
-    pub(crate) fn send(&mut self, method: &str, params: Value) -> Result<u64, Failure> {
-        self.last_id += 1;
-        let mut message = json!({ "id": self.last_id, "method": method, "params": params });
-        if let Some(session) = &self.session {
-            message["sessionId"] = session.as_str().into();
-        }
-        self.commands.write_all(format!("{message}\0").as_bytes()).or(Err(Failure::Gone))?;
-        Ok(self.last_id)
-    }
-
-    /// The next answer or event.
-    pub(crate) fn receive(&mut self, deadline: Instant) -> Result<Value, Failure> {
-        let left = deadline.checked_duration_since(Instant::now()).ok_or(Failure::TimedOut)?;
-        self.messages.recv_timeout(left).map_err(|error| match error {
-            RecvTimeoutError::Timeout => Failure::TimedOut,
-            RecvTimeoutError::Disconnected => Failure::Gone,
-        })
+        let mut output = BufReader::new(output);
+        let read = move || {
+            let mut bytes = Vec::new();
+            let _ = output.by_ref().take(MAX_MESSAGE_BYTES as u64).read_until(0, &mut bytes);
+            bytes.pop().map(|_nul| bytes)
+        };
+        let write = move |text: String| commands.write_all((text + "\0").as_bytes());
+        Ok((Self::new(write, read, |_| true)?, until_started))
     }
 }
 

@@ -11,10 +11,10 @@ use std::time::{Duration, Instant};
 
 use probridge_config::Config;
 use probridge_core::text::excerpt;
+use probridge_devtools::{DevTools, Failure};
 use probridge_process::{Log, Marker, Mask, Tree};
 use probridge_sandbox::Host;
 
-use crate::devtools::{DevTools, Failure};
 use crate::loopback::RESOLVER_RULES;
 use crate::page::{Page, Stop};
 use crate::{LoopbackUrl, ScreenshotError, Shot, Viewport};
@@ -129,7 +129,7 @@ impl Browser {
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(writer);
         let logging =
             std::thread::Builder::new().spawn(move || log.record(errors, &Mask::default()))?;
-        let (tools, _until_started) = DevTools::attach(&mut command)?;
+        let (tools, _until_started) = DevTools::over_pipes(&mut command)?;
         command.arg("about:blank");
         Ok((Tree::spawn(command, Marker::random())?, tools, logging))
     }

@@ -4,7 +4,6 @@
 //! to reach any other host.
 
 mod browser;
-mod devtools;
 mod error;
 mod loopback;
 mod page;

@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use base64::Engine;
 use probridge_core::text::excerpt;
+use probridge_devtools::{DevTools, Failure, answer_of};
 use serde_json::{Value, json};
 
-use crate::devtools::{DevTools, Failure};
 use crate::{LoopbackUrl, ScreenshotError};
 
 /// How long a loaded page gets to finish its requests. Some never do.
@@ -70,6 +70,8 @@ impl From<Failure> for Stop {
 
 pub(crate) struct Page {
     tools: DevTools,
+    /// The page's session, once there is one.
+    session: Option<String>,
     deadline: Instant,
     /// The id of the top frame, which is that of its target.
     frame: Value,
@@ -82,6 +84,7 @@ impl Page {
     pub(crate) fn new(tools: DevTools, deadline: Instant) -> Self {
         Self {
             tools,
+            session: None,
             deadline,
             frame: Value::Null,
             shot: Shot::default(),
@@ -97,7 +100,7 @@ impl Page {
             self.call("Target.createTarget", json!({ "url": "about:blank" }))?["targetId"].take();
         let attached =
             self.call("Target.attachToTarget", json!({ "targetId": self.frame, "flatten": true }))?;
-        self.tools.session = attached["sessionId"].as_str().map(String::from);
+        self.session = attached["sessionId"].as_str().map(String::from);
         for domain in ["Page", "Runtime", "Log", "Network", "Inspector"] {
             self.call(&format!("{domain}.enable"), json!({}))?;
         }
@@ -142,17 +145,18 @@ impl Page {
     }
 
     fn call(&mut self, method: &str, params: Value) -> Result<Value, Stop> {
-        let id = self.tools.send(method, params)?;
+        let id = self.send(method, params)?;
         loop {
-            let mut message = self.tools.receive(self.deadline)?;
-            if message["id"] != id {
-                self.note(&message)?;
-            } else if let Some(reason) = message["error"]["message"].as_str() {
-                return Err(Failure::Refused(format!("{method}: {reason}")).into());
-            } else {
-                return Ok(message["result"].take());
+            let message = self.tools.receive(self.deadline)?;
+            if message["id"] == id {
+                return Ok(answer_of(method, message)?);
             }
+            self.note(&message)?;
         }
+    }
+
+    fn send(&mut self, method: &str, params: Value) -> Result<u64, Failure> {
+        self.tools.send(self.session.as_deref(), method, params)
     }
 
     fn note(&mut self, event: &Value) -> Result<(), Stop> {
@@ -161,7 +165,7 @@ impl Page {
         match text(&event["method"]) {
             "Fetch.requestPaused" => self.judge_document(params, is_top)?,
             "Page.javascriptDialogOpening" => {
-                self.tools.send("Page.handleJavaScriptDialog", json!({ "accept": false }))?;
+                self.send("Page.handleJavaScriptDialog", json!({ "accept": false }))?;
             }
             // The empty tab has a life cycle too, before any document is asked for.
             "Page.lifecycleEvent" if is_top && !self.shot.url.is_empty() => {
@@ -214,11 +218,11 @@ impl Page {
             if is_top {
                 (self.shot.url, self.loaded_at, self.is_idle) = (url.into(), None, false);
             }
-            self.tools.send("Fetch.continueRequest", json!({ "requestId": id }))?;
+            self.send("Fetch.continueRequest", json!({ "requestId": id }))?;
         } else if is_top {
             return Err(Stop::Page(ScreenshotError::RedirectNotLoopback { to: excerpt(url, 200) }));
         } else {
-            self.tools.send(
+            self.send(
                 "Fetch.failRequest",
                 json!({ "requestId": id, "errorReason": "BlockedByClient" }),
             )?;
