@@ -78,9 +78,13 @@ impl<T: Tree + 'static> UiDriver for ChatDriver<T> {
         self.name
     }
 
+    fn can_upload(&self) -> bool {
+        T::CAN_UPLOAD
+    }
+
     async fn prepare(&self, outgoing: &Outgoing) -> Result<Verified> {
         let outgoing = outgoing.clone();
-        self.run(move |session| session.prepare(&outgoing, &mut Vec::new())).await
+        self.run(move |session| session.prepare(&outgoing)).await
     }
 
     async fn send(&self, outgoing: &Outgoing) -> SendOutcome {
@@ -160,7 +164,13 @@ mod tests {
         }
         fn presence(&mut self) -> Result<Presence> {
             let (locked, in_front) = (self.locked, self.in_front.load(SeqCst));
-            Ok(Presence { locked, on_screen: in_front, in_front, idle: Duration::MAX })
+            Ok(Presence {
+                locked,
+                on_screen: in_front,
+                covered: false,
+                in_front,
+                idle: Duration::MAX,
+            })
         }
         fn windows(&mut self) -> Result<Vec<()>> {
             panic!("a platform's bug")

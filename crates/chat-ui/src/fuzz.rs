@@ -9,13 +9,13 @@ use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use crate::node::{Id, Node};
 use crate::profile::{Label, Profile, same};
 use crate::report::{Capture, Report};
-use crate::screen::picker::{Move, Picker, Setting, Stop};
+use crate::screen::picker::{Picker, Stop};
 use crate::screen::{chat_list, markdown};
 use crate::{Facts, Role};
 
 const PROFILE: &str = include_str!("profile/profile.toml");
 const LABELS: &str = include_str!("profile/labels.toml");
-const OVERRIDES: &str = "[labels]\nsend.it = 'Invia'\nmodel_row.it = ['Modello {model}']\n\
+const OVERRIDES: &str = "[labels]\nsend.it = 'Invia'\nremove_file.it = ['Modello {file}']\n\
     power_position.it = '{position} di {total}: {value}'\n[aliases]\nHigh = 'Alto'\n";
 
 #[rustfmt::skip]
@@ -57,9 +57,10 @@ fn markup() -> impl Strategy<Value = String> + Clone {
 fn app_names() -> impl Strategy<Value = String> + Clone {
     #[rustfmt::skip]
     let names = [
-        "", "New chat", "History", "Close chat", "Ask ChatGPT", "Message ChatGPT", "Send", "Stop",
-        "Select ChatGPT model", "Power", "Pro", "Pro, 5 of 5.", "Model GPT-6", "You said:", "Copy",
+        "", "New chat", "Chat", "Work", "Ask ChatGPT", "Message ChatGPT", "Send", "Stop",
+        "Select ChatGPT model", "Power", "Pro", "Pro, 5 of 5.", "6.2", "You said:", "Copy",
         "Copy message", "Allow once", "Deny", "Recents", "Chat actions", "Too many requests",
+        "ChatGPT said:", "Latest response",
     ];
     select(names.to_vec()).prop_map(String::from)
 }
@@ -140,8 +141,8 @@ proptest! {
         let text = mutated(valid.as_bytes(), edits);
         if let Ok(profile) = Profile::with_overrides(&probridge_core::text::decode(&text)) {
             prop_assert!(profile.is(Label::Stop, "Stop") && profile.label_of("").is_none());
-            let picker = Picker { overlays: &slider(&said), shown: "", model: "", profile: &profile };
-            prop_assert!(picker.stop().is_none_or(|stop| !stop.name.is_empty()));
+            let picker = Picker { overlays: &slider(&said), profile: &profile };
+            prop_assert!(picker.stop().is_none_or(|stop| !stop.text.is_empty()));
         }
     }
 
@@ -163,13 +164,13 @@ proptest! {
     }
 
     #[test]
-    fn a_title_is_read_back_from_its_label_in_any_language(
-        wording in select(wordings("current_chat")),
+    fn a_value_is_read_back_from_its_label_in_any_language(
+        wording in select(wordings("switch_mode")),
         title in "[a-z好]([a-z好🙂:,.{} ]{0,20}[a-z])?",
         noise in any::<String>(),
     ) {
         let profile = built_in();
-        let read = profile.value_in(Label::CurrentChat, &wording.replace("{title}", &title));
+        let read = profile.value_in(Label::SwitchMode, &wording.replace("{mode}", &title));
         prop_assert!(read.is_some_and(|read| same(&read, &title)));
         let longer = format!("Send{noise}x");
         prop_assert!(same(&noise, &noise) && !profile.is(Label::Send, &longer));
@@ -185,10 +186,10 @@ proptest! {
         let profile = built_in();
         let said = wording.replace("{value}", &name).replace("{position}", &position.to_string());
         let said = said.replace("{total}", &total.to_string());
-        let picker = Picker { overlays: &slider(&said), shown: "", model: "GPT-6", profile: &profile };
-        let is_done = |picker: &Picker| picker.next_move(Setting::Effort, "Pro", &[], &[]) == Move::Done;
+        let picker = Picker { overlays: &slider(&said), profile: &profile };
+        let is_done = |picker: &Picker| picker.stop().is_some_and(|stop| same(&stop.effort_of("6", &profile), "Pro"));
         prop_assert_eq!(is_done(&picker), name.eq_ignore_ascii_case("Pro"));
-        prop_assert_eq!(picker.stop(), Some(Stop { name, position, total }));
+        prop_assert_eq!(picker.stop(), Some(Stop { text: name, position, total }));
 
         let said = String::from_utf8_lossy(&mutated(said.as_bytes(), edits)).to_lowercase();
         let picker = Picker { overlays: &slider(&said), ..picker };
@@ -250,7 +251,7 @@ proptest! {
     fn none_of_the_users_text_is_in_a_report(
         mut parts in prop::collection::vec(trees(app_names()), 3),
         secrets in prop::collection::vec(
-            "(Model |Effort |Send |View chat history, current chat: |You've reached your )?[Ss]ecret( limit|, 1 of 2\\.|[a-z ]{0,5})",
+            "(Model |Effort |Send |Remove |You've reached your )?[Ss]ecret( limit|, 1 of 2\\.|[a-z ]{0,5})",
             1..5,
         ),
     ) {
@@ -258,13 +259,11 @@ proptest! {
         let mut secrets = secrets.iter().cycle().cloned();
         for part in &mut parts {
             each_node(part, &mut |node| {
-                let Facts { role, name, value, dom_id, .. } = &mut node.facts;
+                let Facts { role, name, value, description, dom_id, .. } = &mut node.facts;
                 if !matches!(role, Role::Button | Role::TextArea | Role::ListMarker) {
                     *name = secrets.next().unwrap();
                 }
-                if name != "Select ChatGPT model" {
-                    *value = secrets.next().unwrap();
-                }
+                (*value, *description) = (secrets.next().unwrap(), secrets.next().unwrap());
                 *dom_id = "secret-plans".into();
             });
         }
@@ -285,7 +284,7 @@ proptest! {
         edits in edits(),
     ) {
         let profile = built_in();
-        prop_assert!(chat_list::rows(&sidebar, &profile).len() <= sidebar.with_role(Role::Button).count());
+        prop_assert!(chat_list::buttons(&sidebar, &profile).len() <= sidebar.with_role(Role::Button).count());
         let report = saved(&page(sidebar, main));
         prop_assert_eq!(Report::replay(&report, &profile), Ok(()));
         let damaged = mutated(&report, edits);

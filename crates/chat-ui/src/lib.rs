@@ -18,4 +18,4 @@ mod tree;
 
 pub use driver::ChatDriver;
 pub use profile::{App, PROFILE_FILE};
-pub use tree::{Facts, Key, Presence, Result, Role, Tree, unresponsive};
+pub use tree::{Facts, Key, Presence, Result, Role, Tabs, Tree, unresponsive};

@@ -74,13 +74,6 @@ impl Node {
         path
     }
 
-    /// A copy without the nodes that `unwanted` picks.
-    pub fn without(&self, unwanted: &impl Fn(&Node) -> bool) -> Node {
-        let kept = self.children.iter().filter(|child| !unwanted(child));
-        let children = kept.map(|child| child.without(unwanted)).collect();
-        Node { id: self.id, facts: self.facts.clone(), gap: self.gap, children }
-    }
-
     pub fn is_control(&self) -> bool {
         matches!(self.role, Role::Button | Role::MenuItem | Role::TextArea)
     }
@@ -103,7 +96,7 @@ impl Node {
 
 #[cfg(test)]
 impl Node {
-    /// Builds a tree from an indented outline whose lines are `role [flags] | name | value`.
+    /// Builds a tree from an indented outline whose lines are `role [flags] | name | value | description`.
     pub fn outline(text: &str) -> Node {
         let mut open = vec![(0, Node::default())];
         let close_to = |open: &mut Vec<(usize, Node)>, depth: usize| {
@@ -121,6 +114,7 @@ impl Node {
                 role: serde_json::from_value(words[0].into()).unwrap(),
                 name: fields.next().unwrap_or_default(),
                 value: fields.next().unwrap_or_default(),
+                description: fields.next().unwrap_or_default(),
                 dom_id: words.iter().find_map(|word| word.strip_prefix('#')).unwrap_or("").into(),
                 level: words.iter().find_map(|word| word.parse().ok()).unwrap_or(0),
                 disabled: words.contains(&"disabled"),

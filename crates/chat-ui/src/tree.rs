@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::hash::Hash;
 use std::ops::Range;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use probridge_core::driver::DriverError;
@@ -14,7 +15,7 @@ use crate::App;
 /// The result of a call to the platform.
 pub type Result<T> = std::result::Result<T, DriverError>;
 
-/// The error for a platform call that failed. `action` completes "The ChatGPT app did not …".
+/// The error for a platform call that failed. `action` completes "ChatGPT did not …".
 pub fn unresponsive(action: &str, detail: impl Display) -> DriverError {
     DriverError::AppUnresponsive {
         action: action.into(),
@@ -22,7 +23,7 @@ pub fn unresponsive(action: &str, detail: impl Display) -> DriverError {
     }
 }
 
-/// A platform's view of the ChatGPT app.
+/// A platform's view of ChatGPT, in its app or in a browser.
 ///
 /// An implementation translates and decides nothing. It knows no label, never repeats an action,
 /// and need not check that one worked: every effect is read back. All calls come from one thread,
@@ -35,6 +36,9 @@ pub trait Tree {
     /// brought forward only when one of them is seen to have had no effect.
     const WORKS_IN_BACKGROUND: bool;
 
+    /// Whether it implements [`upload`](Tree::upload).
+    const CAN_UPLOAD: bool = false;
+
     /// Finds the app and switches its tree on; `false` if it is not running. Each piece of work
     /// starts with this call, so it is the place to notice that the app has restarted.
     fn attach(&mut self, app: &App) -> Result<bool>;
@@ -42,7 +46,7 @@ pub trait Tree {
     /// Starts the app without waiting for it.
     fn launch(&mut self, app: &App) -> Result<()>;
 
-    /// How the app stands to the screen and the person. Asked before every read and action.
+    /// Whether the app is visible and focused, and how long the user has been idle. Asked before every read and action.
     fn presence(&mut self) -> Result<Presence>;
 
     /// The app's windows that are on screen.
@@ -72,6 +76,17 @@ pub trait Tree {
     /// Replaces all of a text area's text, line breaks included, without sending it.
     fn set_text(&mut self, element: &Self::Element, text: &str) -> Result<()>;
 
+    /// Rests the pointer on an element, so that its tooltip shows. `false` where that would take
+    /// the person's own pointer.
+    fn hover(&mut self, _element: &Self::Element) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Starts attaching files to the message in that editor.
+    fn upload(&mut self, _editor: &Self::Element, _files: &[PathBuf]) -> Result<()> {
+        Err(unresponsive("take the files", "this driver cannot upload"))
+    }
+
     /// Posts a key to the app, by a route that cannot reach any other.
     fn key(&mut self, key: Key) -> Result<()>;
 
@@ -80,15 +95,36 @@ pub trait Tree {
 
     /// Puts back what [`bring_forward`](Tree::bring_forward) displaced, if the app is still in front.
     fn give_back(&mut self);
+
+    /// The tabs, where ChatGPT is in a browser. The rest of the tree then shows the selected one.
+    fn tabs(&mut self) -> Option<&mut dyn Tabs> {
+        None
+    }
 }
 
-/// How the app stands to the screen and the person.
+/// A browser's tabs. Only ids that [`open`](Tabs::open) gave are ever passed in, though perhaps by
+/// an earlier process.
+pub trait Tabs {
+    /// Opens an address on ChatGPT's site in a new background tab, selects it, and gives its id.
+    fn open(&mut self, address: &str) -> Result<String>;
+
+    /// Makes the tree show a tab, without bringing it forward. `false` if it has been closed, or
+    /// the person has taken it to another site.
+    fn select(&mut self, tab: &str) -> Result<bool>;
+
+    /// Closes the selected tab.
+    fn close(&mut self) -> Result<()>;
+}
+
+/// Whether the app is visible and focused, and how long the user has been idle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Presence {
     /// The screen is locked, or another user has it.
     pub locked: bool,
     /// One of the app's windows is on the current desktop and not minimised.
     pub on_screen: bool,
+    /// Other windows hide all of it. Chromium then stops updating its tree.
+    pub covered: bool,
     /// The app has the keyboard.
     pub in_front: bool,
     /// The time since the person last typed or clicked, in any app. Our own keys do not count.
@@ -102,8 +138,6 @@ pub enum Key {
     Left,
     /// The right arrow.
     Right,
-    /// The Quick Chat shortcut: Command or Control, with Option or Alt, and N.
-    QuickChat,
 }
 
 /// What a node is, in terms that every platform can give.
@@ -114,13 +148,13 @@ pub enum Role {
     /// Any node that no other role fits.
     #[default]
     Group,
-    /// A web page. Its name is the page's title.
+    /// A web page. Its name is the page's title, and its value may be its address.
     Document,
     Main,
     Dialog,
     Alert,
     Status,
-    /// Any kind of button, including toggles and those that open a menu.
+    /// Any kind of button, including toggles, radio buttons and those that open a menu.
     Button,
     /// Any kind of menu item.
     MenuItem,
@@ -156,9 +190,12 @@ pub struct Facts {
     /// Its accessible name.
     #[serde(skip_serializing_if = "is_default")]
     pub name: String,
-    /// A text area's text, a link's address, or what a control shows besides its name.
+    /// A text area's text, or the address of a link or a page.
     #[serde(skip_serializing_if = "is_default")]
     pub value: String,
+    /// A menu item's accessible description, as from `aria-describedby`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub description: String,
     /// Its `id` in the page.
     #[serde(skip_serializing_if = "is_default")]
     pub dom_id: String,

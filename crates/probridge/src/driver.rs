@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 pub use async_trait::async_trait;
-use probridge_config::{DriverChoice, StateDir};
+use probridge_config::{ConfigFile, DriverChoice, StateDir};
 pub use probridge_core::driver::*;
 pub use probridge_manual::ManualDriver;
 
@@ -21,10 +21,26 @@ pub fn system(state: &StateDir) -> Arc<dyn UiDriver> {
     }
 }
 
+/// ChatGPT on the web, in the user's own running browser, on any system. It follows the
+/// `browser_profile` key of the state folder's `config.toml`.
+pub fn browser(state: &StateDir) -> Arc<dyn UiDriver> {
+    let file = Arc::new(std::sync::Mutex::new((ConfigFile::new(state), None)));
+    let profile = move || {
+        let (file, last) = &mut *file.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        // A file that is broken for a moment must not send us to another browser.
+        if let Ok(config) = file.load() {
+            last.clone_from(&config.browser_profile);
+        }
+        last.clone()
+    };
+    Arc::new(probridge_browser::driver(state.path(), profile))
+}
+
 /// The driver that the `driver` key of `config.toml` names.
 pub fn chosen(choice: DriverChoice, state: &StateDir) -> Arc<dyn UiDriver> {
     match choice {
         DriverChoice::Auto => system(state),
+        DriverChoice::Browser => browser(state),
         DriverChoice::Manual => Arc::new(ManualDriver),
         #[cfg(all(feature = "atspi", target_os = "linux"))]
         DriverChoice::Atspi => Arc::new(probridge_atspi::driver(state.path())),

@@ -4,9 +4,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Label {
-    // The main window.
-    QuickChat,
-    /// The button, the menu bar's item, and the name of an empty Quick Chat.
+    // The window.
+    /// The button or link, and the menu bar's item.
     NewChat,
     SwitchMode,
     /// The one mode that may be chatted in.
@@ -17,32 +16,31 @@ pub(crate) enum Label {
     ChatActions,
     ShowMore,
 
-    // Quick Chat.
-    CurrentChat,
-    History,
-    SeeAll,
-    BackToChat,
-    CloseChat,
-    PopOut,
-
-    // Composers.
-    PanelComposer,
+    // The composer.
+    /// The toggles of a new chat.
+    ChatToggle,
+    WorkToggle,
+    /// Chat's editor, as opposed to that of Work or Codex.
     MainComposer,
     /// An editor inside a reply.
     ReplyEditor,
     /// What an empty composer reads as, where that is not its name.
     Placeholder,
     Send,
+    /// Stands where Send does while the composer is empty.
+    StartVoice,
     Stop,
     AddMenu,
     More,
+    Uploading,
+    RemoveFile,
 
     // The model picker.
     Picker,
     SelectModel,
-    ModelRow,
-    EffortRow,
-    AdvancedOptions,
+    Latest,
+    /// A note under a model's name, which runs on into it.
+    ModelNote,
     Power,
     PowerPosition,
     Efforts,
@@ -50,6 +48,8 @@ pub(crate) enum Label {
     // The transcript.
     YouSaid,
     ChatgptSaid,
+    /// A heading above the composer, which is no turn.
+    LatestResponse,
     CopyMessage,
     Copy,
     Responding,
@@ -64,6 +64,9 @@ pub(crate) enum Label {
     Error,
     LeaveChat,
     SignedOut,
+    LogIn,
+    Suspicious,
+    Challenge,
 }
 
 impl Label {
@@ -71,9 +74,7 @@ impl Label {
     pub fn holes(self) -> &'static [&'static str] {
         match self {
             Self::SwitchMode => &["mode"],
-            Self::CurrentChat => &["title"],
-            Self::ModelRow => &["model"],
-            Self::EffortRow => &["effort"],
+            Self::RemoveFile => &["file"],
             Self::PowerPosition => &["value", "position", "total"],
             _ => &[],
         }

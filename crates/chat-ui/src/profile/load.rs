@@ -15,6 +15,12 @@ pub const PROFILE_FILE: &str = "window-profile.toml";
 
 const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 1 << 20;
+/// Labels of layouts that are gone. A user's file that still has them is not thereby broken.
+#[rustfmt::skip]
+const RETIRED_LABELS: [&str; 11] = [
+    "quick_chat", "current_chat", "history", "see_all", "back_to_chat", "close_chat", "pop_out",
+    "panel_composer", "model_row", "effort_row", "advanced_options",
+];
 const ERROR_LINES: usize = 8;
 const ERROR_LINE_BYTES: usize = 700;
 
@@ -43,6 +49,9 @@ impl Profile {
         let mut table: Table = include_str!("profile.toml").parse()?;
         table.insert("labels".into(), include_str!("labels.toml").parse::<Table>()?.into());
         overlay(&mut table, overrides.parse()?);
+        if let Some(Value::Table(labels)) = table.get_mut("labels") {
+            labels.retain(|key, _| !RETIRED_LABELS.contains(&key));
+        }
         let profile: Self = table.try_into()?;
         profile.check()?;
         Ok(profile)
@@ -144,7 +153,7 @@ mod tests {
     fn a_translated_label_has_all_eleven_languages_and_each_wording_matches() {
         let profile = Profile::built_in();
         for (&label, languages) in &profile.labels {
-            assert!([0, 1, 11].contains(&languages.len()), "{label:?}");
+            assert!([0, 1, 2, 11].contains(&languages.len()), "{label:?}");
             for (language, pattern) in profile.wordings(label) {
                 let said = pattern.text.replace("{position}", "4").replace("{total}", "5");
                 assert!(profile.is(label, &said.replace(['{', '}'], "")), "{label:?} {language}");
@@ -154,7 +163,7 @@ mod tests {
 
     #[test]
     fn an_override_changes_one_language_and_keeps_the_rest() {
-        let text = "\u{feff}\r\n[labels.send]\r\nen = \"Go\"\r\nit = [\"Invia\"]\r\n";
+        let text = "\u{feff}\r\n[labels.model_row]\r\nit = 'Modello {model}'\r\n[labels.send]\r\nen = \"Go\"\r\nit = [\"Invia\"]\r\n";
         let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
         for bytes in [text.as_bytes(), &utf16] {
             let profile = load(bytes).unwrap();
@@ -171,7 +180,7 @@ mod tests {
             ("labels.send = 'Send'", "labels.send"),
             ("labels.send.en = 3", "a string or a list"),
             ("labels.send.en = ' '", "no words"),
-            ("labels.model_row.en = 'Model'", "lacks {model}"),
+            ("labels.remove_file.en = 'Remove'", "lacks {file}"),
             ("wait_ms.step = 9999999", "at most 60000"),
             ("app.bundle = 'x'", "bundle_id"),
             ("version = 2", "version 2"),

@@ -7,6 +7,7 @@ mod pattern;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use probridge_core::model::same_name;
 use serde::{Deserialize, Deserializer};
 
 pub(crate) use label::Label;
@@ -26,6 +27,8 @@ pub struct App {
     pub bundle_id: String,
     /// Its name among the accessible applications, elsewhere.
     pub name: String,
+    /// ChatGPT's address, in a browser.
+    pub url: String,
     /// When set, this process and no other is the app, and nothing is ever launched.
     pub pid: Option<u32>,
 }
@@ -40,6 +43,8 @@ pub(crate) struct Layout {
     pub recent_chats: usize,
     /// How far down the list of chats to look for a title.
     pub listed_chats: usize,
+    /// How many tabs stay open once their replies have ended.
+    pub finished_tabs: usize,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -56,6 +61,11 @@ pub(crate) struct Waits {
     pub step: Duration,
     #[serde(deserialize_with = "milliseconds")]
     pub launch: Duration,
+    /// For a chat that was opened to show its turns.
+    #[serde(deserialize_with = "milliseconds")]
+    pub load: Duration,
+    #[serde(deserialize_with = "milliseconds")]
+    pub upload: Duration,
     /// For the tree to catch up once the window is back on screen.
     #[serde(deserialize_with = "milliseconds")]
     pub catch_up: Duration,
@@ -159,14 +169,6 @@ impl Profile {
         })
     }
 
-    /// Whether `wanted` is known in the language of `name`, which is the label `seen`.
-    pub fn knows_beside(&self, wanted: Label, seen: Label, name: &str) -> bool {
-        let name = Name::new(name);
-        self.wordings(seen)
-            .filter(|(_, pattern)| pattern.matches(&name, true).is_some())
-            .any(|(language, _)| self.wordings(wanted).any(|(known_in, _)| known_in == language))
-    }
-
     pub fn is_button(&self, node: &Node, label: Label) -> bool {
         node.role == Role::Button && self.is(label, &node.name)
     }
@@ -176,10 +178,17 @@ impl Profile {
         scope.walk(|node| node.role != Role::List).find(|node| self.is_button(node, label))
     }
 
-    /// A model's or an effort's name, and its aliases.
-    pub fn spellings<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
-        let aliases = self.aliases.iter().filter(move |(key, _)| same(key, name));
-        [name].into_iter().chain(aliases.flat_map(|(_, all)| &all.0).map(|one| one.text.as_str()))
+    /// A model or an effort as the picker names it, put back into the name that it is an alias of.
+    pub fn unaliased(&self, shown: &str) -> String {
+        let is_alias = |one: &Pattern| same_name(&one.text, shown);
+        let key = self.aliases.iter().find(|(_, all)| all.0.iter().any(is_alias));
+        key.map_or(shown.trim(), |(key, _)| key).into()
+    }
+
+    /// Whether `text` is the label as a whole sentence, as opposed to prose that starts like it.
+    pub fn says(&self, label: Label, text: &str) -> bool {
+        let mut sentences = text.match_indices(['.', '!', ':', '。', '！']);
+        self.is(label, text) || sentences.any(|(end, _)| self.is(label, &text[..end]))
     }
 
     /// A label as an error names it: its English wording, and the key that overrides it.

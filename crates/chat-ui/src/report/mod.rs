@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use crate::Role;
 use crate::node::{Id, Node};
 use crate::profile::{Label, Profile};
-use crate::screen::picker::{Picker, Setting};
-use crate::screen::{self, Pane, View, trouble};
+use crate::screen::picker::Picker;
+use crate::screen::{self, View, trouble};
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const NAMES_IN_SUMMARY: usize = 24;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -74,19 +74,19 @@ impl Capture {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Findings {
-    signed_out: bool,
+    /// The code of the error for a page that is not ChatGPT's own.
+    instead_of_app: Option<String>,
     mode: Option<String>,
     sidebar: bool,
     /// As the open picker has them.
-    model: Option<String>,
-    effort: Option<String>,
-    panes: Vec<PaneFindings>,
+    models: Vec<String>,
+    slider: Option<String>,
+    main: Option<MainFindings>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct PaneFindings {
-    pane: Pane,
+struct MainFindings {
     composer: Option<String>,
     /// The keys of the labels that its buttons have.
     buttons: Vec<Label>,
@@ -101,27 +101,26 @@ struct PaneFindings {
 
 impl Findings {
     fn of(tree: &Node, profile: &Rc<Profile>) -> Self {
-        let picker = Picker { overlays: tree, shown: "", model: "", profile };
-        let views =
-            [Pane::Panel, Pane::Main].into_iter().filter_map(|it| View::find(tree, it, profile));
+        let picker = Picker { overlays: tree, profile };
+        let models = picker.rows().unwrap_or_default().models;
         Self {
-            signed_out: trouble::is_signed_out(tree, profile),
+            instead_of_app: trouble::instead_of_app(tree, profile)
+                .map(|it| <&str>::from(&it).into()),
             mode: screen::mode(tree, profile).map(|(_, mode)| mode),
             sidebar: screen::sidebar(tree, profile).is_some(),
-            model: picker.reading(Setting::Model),
-            effort: picker.reading(Setting::Effort),
-            panes: views.map(|view| PaneFindings::of(&view)).collect(),
+            models: models.into_iter().map(|row| row.name).collect(),
+            slider: picker.stop().map(|stop| stop.text),
+            main: View::find(tree, profile).map(|view| MainFindings::of(&view)),
         }
     }
 }
 
-impl PaneFindings {
+impl MainFindings {
     fn of(view: &View) -> Self {
         let buttons = view.chrome().filter(|node| node.role == Role::Button);
         let exchange = view.last_exchange();
         let notice = trouble::beside_chat(view).or_else(|| trouble::in_reply(view));
         Self {
-            pane: view.pane,
             composer: view.composer().map(|composer| composer.editor.name.clone()),
             buttons: buttons.filter_map(|button| view.profile.label_of(&button.name)).collect(),
             draft: view.drafts().next().is_some(),

@@ -8,10 +8,10 @@ use crate::profile::{Label, Profile, after, same};
 use crate::{Facts, Role};
 
 const HIDDEN: &str = "[hidden]";
-const LONGEST_LABEL: usize = 64;
-const LONGEST_PICKER_LINE: usize = 200;
+const MAX_LABEL_CHARS: usize = 64;
+const MAX_PICKER_LINE_CHARS: usize = 200;
 /// A node nests JSON two deeper, and a report nested past 128 could be neither received nor loaded.
-const DEEPEST: usize = 58;
+const MAX_DEPTH: usize = 58;
 
 pub(super) fn is_hidden(name: &str) -> bool {
     name == HIDDEN
@@ -19,10 +19,10 @@ pub(super) fn is_hidden(name: &str) -> bool {
 
 pub(super) fn redacted(pages: &Node, picker_menus: &[Id], profile: &Profile) -> Node {
     let mut titles = Vec::new();
-    collect_titles(pages, false, profile, &mut titles);
+    collect_titles(pages, false, &mut titles);
     titles.retain(|title| !title.trim().is_empty() && !is_fixed_label(title, profile));
     let composer_buttons = composer_buttons(pages);
-    Redactor { profile, titles, picker_menus, composer_buttons }.node(pages, Setting::default())
+    Redactor { profile, titles, picker_menus, composer_buttons }.node(pages, Context::default())
 }
 
 /// Whether it is a label to the letter. A title or a prompt can fit one that has holes.
@@ -44,14 +44,14 @@ fn composer_buttons(pages: &Node) -> Vec<Id> {
 }
 
 /// The names of chats and projects, which turn up again inside labels.
-fn collect_titles(node: &Node, in_list: bool, profile: &Profile, titles: &mut Vec<String>) {
-    if node.role == Role::Document || (node.role == Role::Button && in_list) || is_row(node) {
+fn collect_titles(node: &Node, in_list: bool, titles: &mut Vec<String>) {
+    let is_listed = matches!(node.role, Role::Button | Role::Link) && in_list;
+    if node.role == Role::Document || is_listed || is_row(node) {
         titles.push(node.name.clone());
     }
-    titles.extend(profile.value_in(Label::CurrentChat, &node.name));
     if !is_row(node) {
         for child in &node.children {
-            collect_titles(child, in_list || node.role == Role::List, profile, titles);
+            collect_titles(child, in_list || node.role == Role::List, titles);
         }
     }
 }
@@ -63,7 +63,7 @@ fn is_row(node: &Node) -> bool {
 
 /// Where a node is.
 #[derive(Clone, Copy, Default)]
-struct Setting<'a> {
+struct Context<'a> {
     /// In a list, a table, code or an editor, all of which hold the user's words.
     in_content: bool,
     /// Beside other controls. The app's buttons come in rows; one alone may be named after a file.
@@ -82,11 +82,11 @@ struct Redactor<'a> {
 }
 
 impl Redactor<'_> {
-    fn node<'a>(&self, node: &'a Node, setting: Setting<'a>) -> Node {
-        if setting.depth > DEEPEST {
+    fn node<'a>(&self, node: &'a Node, context: Context<'a>) -> Node {
+        if context.depth > MAX_DEPTH {
             return Node { gap: true, ..Node::default() };
         }
-        let name = self.name(node, setting);
+        let name = self.name(node, context);
         let value = match node.role {
             _ if node.value.trim().is_empty() => node.value.clone(),
             // An empty composer's value is its placeholder.
@@ -94,13 +94,14 @@ impl Redactor<'_> {
             Role::TextArea if self.profile.is(Label::Placeholder, &node.value) => {
                 node.value.clone()
             }
-            Role::MenuItem if setting.in_picker && !setting.in_content => node.value.clone(),
-            Role::Button if self.profile.is(Label::Picker, &node.name) => node.value.clone(),
             _ => HIDDEN.into(),
         };
+        let is_pickers = context.in_picker && !context.in_content;
+        let is_kept = is_pickers || node.description.is_empty();
+        let description = if is_kept { &node.description } else { HIDDEN }.into();
         // An id may be made of a heading's words or a chat's name, so only the frame's are kept.
-        let is_frames = setting.pane.is_none()
-            && !setting.in_content
+        let is_frames = context.pane.is_none()
+            && !context.in_content
             && matches!(node.role, Role::Group | Role::Main)
             && node.dom_id.len() <= 32
             && node.dom_id.chars().all(|c| c.is_ascii_lowercase() || c == '-');
@@ -116,22 +117,22 @@ impl Redactor<'_> {
             let beside =
                 [at.wrapping_sub(1), at + 1].into_iter().filter_map(|at| node.children.get(at));
             let is_in_row = only_controls(child) && beside.into_iter().any(only_controls);
-            let setting = Setting {
-                in_content: setting.in_content
+            let context = Context {
+                in_content: context.in_content
                     || is_row(node)
                     || matches!(node.role, Code | List | Table | TextArea),
-                in_toolbar: is_in_row || (setting.in_toolbar && node.children.len() == 1),
-                in_picker: setting.in_picker || is_picker,
-                pane: if matches!(node.role, Main | Dialog) { Some(node) } else { setting.pane },
-                depth: setting.depth + 1,
+                in_toolbar: is_in_row || (context.in_toolbar && node.children.len() == 1),
+                in_picker: context.in_picker || is_picker,
+                pane: if matches!(node.role, Main | Dialog) { Some(node) } else { context.pane },
+                depth: context.depth + 1,
             };
-            self.node(child, setting)
+            self.node(child, context)
         });
-        let facts = Facts { name, value, dom_id, ..node.facts.clone() };
+        let facts = Facts { name, value, description, dom_id, ..node.facts.clone() };
         Node { id: node.id, facts, gap: node.gap, children: children.collect() }
     }
 
-    fn name(&self, node: &Node, setting: Setting) -> String {
+    fn name(&self, node: &Node, context: Context) -> String {
         let profile = self.profile;
         if node.name.trim().is_empty() || node.role == Role::ListMarker {
             return node.name.clone();
@@ -140,22 +141,22 @@ impl Redactor<'_> {
         if is_fixed_label(name, profile) {
             return name.clone();
         }
-        if node.role == Role::Document || setting.in_content || is_row(node) {
+        if node.role == Role::Document || context.in_content || is_row(node) {
             return HIDDEN.into();
         }
         let refilled = |label| profile.refilled(label, name, HIDDEN);
-        if let Some(wording) = refilled(Label::CurrentChat).or_else(|| refilled(Label::Limit)) {
+        if let Some(wording) = refilled(Label::RemoveFile).or_else(|| refilled(Label::Limit)) {
             return wording;
         }
         let is_the_apps = match node.role {
-            _ if setting.in_picker => {
-                name.chars().count() <= LONGEST_PICKER_LINE && !name.contains(['@', '/'])
+            _ if context.in_picker => {
+                name.chars().count() <= MAX_PICKER_LINE_CHARS && !name.contains(['@', '/'])
             }
             Role::TextArea => self.is_plain(name),
             Role::Button if node.has_popup && profile.is(Label::SwitchMode, name) => true,
             Role::Button => {
                 let is_placed = self.composer_buttons.contains(&node.id)
-                    || (setting.in_toolbar && setting.pane.is_some_and(|it| repeats(name, it)));
+                    || (context.in_toolbar && context.pane.is_some_and(|it| repeats(name, it)));
                 is_placed && self.is_plain(name)
             }
             _ => false,
@@ -167,13 +168,13 @@ impl Redactor<'_> {
     fn is_plain(&self, name: &str) -> bool {
         let looks_like_data = |c: char| c.is_ascii_digit() || "@/\\._\"“:：".contains(c);
         let opens_with_title = |rest| self.titles.iter().any(|title| after(rest, title).is_some());
-        name.chars().count() <= LONGEST_LABEL
+        name.chars().count() <= MAX_LABEL_CHARS
             && !name.contains(looks_like_data)
             && !name.char_indices().any(|(at, _)| opens_with_title(&name[at..]))
     }
 }
 
-/// Whether a pane has two buttons of that name. A chat can be open in both panes at once.
+/// Whether a pane has two buttons of that name.
 fn repeats(name: &str, pane: &Node) -> bool {
     let own = pane.children.iter().flat_map(|part| part.walk(|it| it.role != Role::Dialog));
     own.filter(|it| it.role == Role::Button && it.name == name).nth(1).is_some()
@@ -218,13 +219,13 @@ mod tests {
                   button popup|Scegli modello
                   button popup|In Secret\u{a0}project
                   button disabled|Invia
-              dialog|View chat history, current chat: Effort\u{3000}secret\u{a0}panel
+              dialog|Effort\u{3000}secret\u{a0}panel
                 button|Secret panel
-                button|Close chat
+                button|Remove secret.pdf
                 button|Chat attuale: Secret unlisted
               group
                 menu_item|Secret account
-                menu_item|Model secret|secret
+                menu_item|Model secret|secret|secret
               group #picker
                 menu_item checked|GPT-7.1",
         );
@@ -235,6 +236,6 @@ mod tests {
         for label in ["Copia messaggio", "Scegli modello", "Chiedi", "Invia", "GPT-7.1"] {
             assert!(saved.contains(label), "{label} is missing from {saved}");
         }
-        assert!(saved.contains("current chat: [hidden]") && saved.contains("app-shell-sidebar"));
+        assert!(saved.contains("Remove [hidden]") && saved.contains("app-shell-sidebar"));
     }
 }

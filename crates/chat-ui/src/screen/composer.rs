@@ -3,60 +3,71 @@
 use probridge_core::JobId;
 use probridge_core::driver::Outgoing;
 
-use super::{Pane, View};
+use super::View;
 use crate::Role;
 use crate::node::Node;
 use crate::profile::{Label, Profile, same};
 
 pub(crate) struct Composer<'a> {
-    /// The smallest node that holds both the editor and the picker.
-    pub group: &'a Node,
     pub editor: &'a Node,
     pub picker: &'a Node,
     pub send: Option<&'a Node>,
-    /// What has been typed.
+    /// What has been typed, with the name of any chip that is among it.
     pub text: &'a str,
 }
 
 impl<'a> Composer<'a> {
-    /// The editor beside the ChatGPT model picker. Work's composer may have that picker too, so in
-    /// the main pane, where Work shows, the editor has to be known by name.
+    /// Chat's editor, beside the model picker. Work's composer may have that picker too, so the
+    /// editor has to be known by name.
     pub(super) fn find(view: &'a View) -> Option<Self> {
         let profile = &*view.profile;
         let picker = view.button(Label::Picker)?;
-        let may_be_unnamed = view.pane == Pane::Panel
-            && !profile.knows_beside(Label::PanelComposer, Label::Picker, &picker.name);
-        let is_named = |editor: &&Node| {
-            [Label::PanelComposer, Label::MainComposer]
-                .iter()
-                .any(|it| profile.is(*it, &editor.name))
-        };
-
         let has_editor = |node: &&Node| node.with_role(Role::TextArea).next().is_some();
         let group = view.root.ancestors_of(picker).into_iter().find(has_editor)?;
-        let editors: Vec<_> = group.with_role(Role::TextArea).collect();
-        let editor = match editors.iter().copied().find(is_named) {
-            Some(named) => named,
-            None if editors.len() == 1 && may_be_unnamed => editors[0],
-            None => return None,
-        };
+        let is_named = |editor: &&Node| profile.is(Label::MainComposer, &editor.name);
+        let editor = group.with_role(Role::TextArea).find(is_named)?;
         // An editor in a reply has buttons of its own, but they come earlier.
         let send = group
             .all()
             .skip_while(|node| !std::ptr::eq(*node, editor))
             .find(|node| profile.is_button(node, Label::Send));
-        Some(Self { group, editor, picker, send, text: typed_in(editor, profile) })
+        Some(Self { editor, picker, send, text: typed_in(editor, profile) })
     }
 
     pub fn can_send(&self) -> bool {
         self.send.is_some_and(|send| !send.disabled)
     }
 
-    /// Whether the message is ready to go. Chromium can echo a value that the editor never got,
-    /// so the text alone proves nothing.
-    pub fn holds(&self, message: &str) -> bool {
-        self.can_send() && same_text(self.text, message)
+    /// Whether the message is ready to go, with the chip of that connector if there is to be one.
+    /// Chromium can echo a value that the editor never got, so the text alone proves nothing.
+    pub fn holds(&self, message: &str, chip: Option<&str>) -> bool {
+        self.can_send() && self.has_text(message, chip)
     }
+
+    pub fn has_text(&self, message: &str, chip: Option<&str>) -> bool {
+        let is_message = |text: &str| same_text(text, message);
+        match chip {
+            None => is_message(self.text),
+            Some(name) => without_chip(self.text, name).any(is_message),
+        }
+    }
+}
+
+/// What is left of an editor's text if a chip of that name is at its start, and if it is at its end.
+pub(crate) fn without_chip<'a>(text: &'a str, name: &str) -> impl Iterator<Item = &'a str> {
+    // An editor puts invisible characters around a chip, for the caret to rest on.
+    let is_padding = |c: char| c.is_whitespace() || "\u{200b}\u{2060}\u{feff}".contains(c);
+    let text = text.trim_matches(is_padding);
+    // Some platforms give any embedded object as one placeholder character.
+    let spellings = [format!("@{name}"), name.into(), "\u{fffc}".into()];
+    spellings.into_iter().flat_map(move |chip| {
+        let at_start = text.split_at_checked(chip.len());
+        let at_end = text.len().checked_sub(chip.len()).and_then(|at| text.split_at_checked(at));
+        let splits = at_start.into_iter().chain(at_end.map(|(rest, end)| (end, rest)));
+        splits
+            .filter(move |(end, _)| same(end, &chip))
+            .map(move |(_, rest)| rest.trim_matches(is_padding))
+    })
 }
 
 /// An editor's text. When it is empty, its placeholder leaks into its value.

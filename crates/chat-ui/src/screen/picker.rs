@@ -1,56 +1,91 @@
-//! The open model picker, in each of its known layouts:
-//!
-//! - a row for each effort, and a submenu named after the model;
-//! - "Power", and "Show advanced options", which reveals "Model …" and "Effort …" submenus;
-//! - "Power", and "Select model", which turns the menu into a list of models.
+//! The open model picker. It is one menu with two views: "Select model" with the "Power" slider,
+//! and a list of rows. The rows are models, and at a usage limit also the efforts that it took away.
+
+use probridge_core::model::{is_latest, same_name, split_version};
 
 use crate::Role;
 use crate::node::{Id, Node};
-use crate::profile::{Label, Profile, after, same};
+use crate::profile::{Label, Profile};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Setting {
-    Model,
-    Effort,
-}
-
-/// What to do next to get a setting to its wanted value.
-#[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Move {
-    /// It reads back as wanted.
-    Done,
-    /// Press this to see more rows.
-    Reveal(Id),
-    /// Press this to choose it.
-    Choose(Id),
-    /// Move this slider.
-    Slide(Id),
-    /// The choices are showing, and the wanted one is missing or disabled.
-    NotOffered(Vec<String>),
-    /// This is no layout that we know.
-    Lost,
-}
-
-/// Where the "Power" slider says that it is.
+/// Where the slider says that it is.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Stop {
-    pub name: String,
+    /// An effort, perhaps after a model's version: "Pro" or "6.2 Pro".
+    pub text: String,
     pub position: usize,
     pub total: usize,
+}
+
+impl Stop {
+    /// The effort that it gives `model`. A stop that names another version keeps that in its
+    /// name, so that it passes for no effort of this model's.
+    pub fn effort_of(&self, model: &str, profile: &Profile) -> String {
+        let effort = match (split_version(&self.text), split_version(model)) {
+            (None, _) => None,
+            (Some((_, rest)), None) => Some(rest),
+            (Some((said, rest)), Some((version, suffix))) => (said == version)
+                .then(|| rest.strip_prefix(&format!("{suffix} ")).unwrap_or(&rest).to_owned()),
+        };
+        // That is in lower case, so it only says how much of the text to keep.
+        let skipped = effort
+            .map_or(0, |effort| self.text.chars().count().saturating_sub(effort.chars().count()));
+        profile.unaliased(&self.text.chars().skip(skipped).collect::<String>())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Row {
+    pub id: Id,
+    pub name: String,
+    pub checked: bool,
+    pub disabled: bool,
+    /// Its description, which at a limit may say when that lifts.
+    pub note: String,
+}
+
+/// The rows view.
+#[derive(Debug, Default)]
+pub(crate) struct Rows {
+    pub models: Vec<Row>,
+    /// Efforts that cannot be chosen now.
+    pub locked: Vec<Row>,
+}
+
+impl Rows {
+    pub fn checked(&self) -> Option<&Row> {
+        let mut checked = self.models.iter().filter(|row| row.checked);
+        checked.next().filter(|_| checked.next().is_none())
+    }
+
+    pub fn locked_effort(&self, effort: &str) -> Option<&Row> {
+        self.locked.iter().find(|row| same_name(&row.name, effort))
+    }
+
+    /// The rows that `wanted` may stand for, best first. `None` if which is the newest cannot be told.
+    pub fn candidates(&self, wanted: &str, profile: &Profile) -> Option<Vec<Row>> {
+        let mut rows = self.models.clone();
+        if !is_latest(wanted) {
+            rows.retain(|row| same_name(&row.name, wanted));
+            return Some(rows);
+        }
+        if let Some(latest) = rows.iter().find(|row| profile.is(Label::Latest, &row.name)) {
+            return Some(vec![latest.clone()]);
+        }
+        // A first row with no version may be "Latest" in a language that we lack.
+        split_version(&rows.first()?.name)?;
+        rows.retain(|row| split_version(&row.name).is_some());
+        // Within a version, "Sol" comes before "Sol Mini".
+        rows.sort_by_cached_key(|row| {
+            split_version(&row.name).map(|(version, rest)| (std::cmp::Reverse(version), rest.len()))
+        });
+        Some(rows)
+    }
 }
 
 pub(crate) struct Picker<'a> {
     /// All that floats over the window.
     pub overlays: &'a Node,
-    /// What the picker's button shows, if anything.
-    pub shown: &'a str,
-    /// The model that is wanted.
-    pub model: &'a str,
     pub profile: &'a Profile,
-}
-
-fn is_of_version(c: char) -> bool {
-    c.is_ascii_digit() || c == '.'
 }
 
 impl<'a> Picker<'a> {
@@ -58,122 +93,68 @@ impl<'a> Picker<'a> {
         self.overlays.with_role(Role::MenuItem)
     }
 
-    fn item(&self, label: Label) -> Option<&'a Node> {
-        self.items().find(|item| self.profile.is(label, &item.name))
+    pub fn is_open(&self) -> bool {
+        self.items().next().is_some()
     }
 
-    /// Whether `text` names exactly this choice. "High" is not "Extra High", nor "GPT-5" "GPT-5.6",
-    /// but an effort may carry the wanted model's version, as in "Instant5.5".
-    pub fn names(&self, text: &str, setting: Setting, wanted: &str) -> bool {
-        self.profile.spellings(wanted).any(|name| {
-            after(text, name).is_some_and(|rest| {
-                rest.is_empty() || (setting == Setting::Effort && self.is_models_version(&rest))
-            })
+    /// The item that turns the menu to its rows.
+    pub fn select_model(&self) -> Option<&'a Node> {
+        self.items().find(|item| self.profile.is(Label::SelectModel, &item.name))
+    }
+
+    pub fn slider(&self) -> Option<&'a Node> {
+        self.items().find(|item| {
+            self.profile.is(Label::Power, &item.name)
+                || self.parse_stop(&item.description).is_some()
         })
     }
 
-    fn is_models_version(&self, text: &str) -> bool {
-        self.model.split(|c| !is_of_version(c)).any(|it| !it.is_empty() && it == text.trim())
-    }
-
-    fn is_row_for(&self, item: &Node, setting: Setting, wanted: &str) -> bool {
-        // A row's first line is its name, and any other is about it, unless that is a version.
-        let mut lines = item.children.iter().flat_map(Node::texts);
-        let first_line = lines.next();
-        let is_of_another_model =
-            lines.any(|it| it.trim().chars().all(is_of_version) && !self.is_models_version(it));
-        self.names(&item.name, setting, wanted)
-            || first_line.is_some_and(|line| {
-                same(line, wanted) && item.children.len() > 1 && !is_of_another_model
-            })
-    }
-
-    fn is_effort_row(&self, item: &Node) -> bool {
-        !item.has_popup && self.profile.opens(Label::Efforts, &item.name).is_some()
-    }
-
-    /// The row that both says what is chosen and opens the other choices, with what it says.
-    fn summary(&self, setting: Setting) -> Option<(&'a Node, String)> {
-        let label = if setting == Setting::Model { Label::ModelRow } else { Label::EffortRow };
-        let labelled = |item: &'a Node| Some((item, self.profile.value_in(label, &item.name)?));
-        let is_named_after_model = |item: &&Node| {
-            setting == Setting::Model
-                && item.has_popup
-                && self.profile.label_of(&item.name).is_none()
-        };
-        self.items().find_map(labelled).or_else(|| {
-            let mut submenus = self.items().filter(is_named_after_model);
-            let only = submenus.next().filter(|_| submenus.next().is_none())?;
-            Some((only, only.name.clone()))
-        })
+    fn parse_stop(&self, text: &str) -> Option<Stop> {
+        let mut holes = self.profile.opens(Label::PowerPosition, text)?;
+        let (position, total) = (holes["position"].parse().ok()?, holes["total"].parse().ok()?);
+        Some(Stop { text: holes.remove("value")?, position, total })
     }
 
     /// The slider's announcement. Only its own menu is searched, since live regions elsewhere keep
     /// old announcements.
     pub fn stop(&self) -> Option<Stop> {
-        let power = self.item(Label::Power)?;
-        let above = self.overlays.ancestors_of(power);
+        let slider = self.slider()?;
+        let above = self.overlays.ancestors_of(slider);
         let is_menu = |node: &&&Node| node.with_role(Role::MenuItem).nth(1).is_some();
         let named = above.iter().find(|node| self.profile.is(Label::Picker, &node.name));
-        let menu = named.or_else(|| above.iter().find(is_menu))?;
-        menu.all().flat_map(|node| [&node.name, &node.value]).find_map(|text| {
-            let mut holes = self.profile.opens(Label::PowerPosition, text)?;
-            let (position, total) = (holes["position"].parse().ok()?, holes["total"].parse().ok()?);
-            Some(Stop { name: holes.remove("value")?, position, total })
-        })
+        let menu = named.or_else(|| above.iter().find(is_menu));
+        let status = menu.into_iter().flat_map(|menu| menu.all()).map(|node| &node.name);
+        status.chain([&slider.description]).find_map(|text| self.parse_stop(text))
     }
 
-    /// What the open menu says a setting is, for an error message.
-    pub fn reading(&self, setting: Setting) -> Option<String> {
-        let of_effort = setting == Setting::Effort;
-        let checked = self.items().find(|it| it.checked && self.is_effort_row(it) == of_effort);
-        self.summary(setting)
-            .map(|(_, value)| value)
-            .or_else(|| checked.map(|item| item.name.clone()))
-            .or_else(|| self.stop().filter(|_| of_effort).map(|stop| stop.name))
+    /// The rows, if that view is showing.
+    pub fn rows(&self) -> Option<Rows> {
+        let controls = [self.select_model(), self.slider()];
+        let is_row = |item: &&Node| {
+            !item.has_popup && !controls.iter().flatten().any(|it| std::ptr::eq(*it, *item))
+        };
+        let rows = self.items().filter(is_row).map(|item| Row {
+            id: item.id,
+            name: self.profile.unaliased(self.title_of(item)),
+            checked: item.checked,
+            disabled: item.disabled,
+            note: item.description.clone(),
+        });
+        let is_model = |row: &Row| {
+            split_version(&row.name).is_some() || self.profile.is(Label::Latest, &row.name)
+        };
+        let (models, locked): (Vec<_>, _) = rows.partition(|row| !row.disabled || is_model(row));
+        models.iter().any(|row| row.checked || is_model(row)).then_some(Rows { models, locked })
     }
 
-    /// `pressed` are the rows that were already pressed to reveal others, and `fresh` those that
-    /// the last such press revealed.
-    pub fn next_move(&self, setting: Setting, wanted: &str, pressed: &[Id], fresh: &[Id]) -> Move {
-        let unpressed = |item: Option<&'a Node>| item.filter(|item| !pressed.contains(&item.id));
-        let summary = self.summary(setting);
-        let row = self.items().find(|it| !it.has_popup && self.is_row_for(it, setting, wanted));
-        let reads_right = match (&summary, self.reading(setting)) {
-            (Some((_, value)), _) => self.names(value, setting, wanted),
-            _ if row.is_some_and(|row| row.checked) => true,
-            (None, Some(reading)) => self.names(&reading, setting, wanted),
-            // Where no row is marked, the button is all there is to go by.
-            (None, None) => self.names(self.shown, setting, wanted),
-        };
-        if reads_right && !row.is_some_and(|row| row.disabled) {
-            return Move::Done;
+    /// A row's name without its subtitle. Where the row is a leaf, only the wording divides them.
+    fn title_of(&self, item: &'a Node) -> &'a str {
+        let mut lines = item.children.iter().flat_map(Node::texts);
+        if let (Some(first), Some(_)) = (lines.next(), lines.next()) {
+            return first;
         }
-        if let Some(row) = row.filter(|row| !row.disabled) {
-            return Move::Choose(row.id);
-        }
-
-        let opener = unpressed(summary.as_ref().map(|(item, _)| *item))
-            .or_else(|| unpressed(self.item(Label::AdvancedOptions)).filter(|_| summary.is_none()))
-            .or_else(|| {
-                unpressed(self.item(Label::SelectModel)).filter(|_| setting == Setting::Model)
-            });
-        if let Some(opener) = opener.filter(|_| row.is_none()) {
-            return Move::Reveal(opener.id);
-        }
-        let slider = self.item(Label::Power).filter(|_| setting == Setting::Effort);
-        if let Some(slider) = slider.filter(|_| summary.is_none() && row.is_none()) {
-            return Move::Slide(slider.id);
-        }
-
-        let is_choice = |item: &&Node| {
-            fresh.contains(&item.id) || (setting == Setting::Effort && self.is_effort_row(item))
-        };
-        let choices: Vec<_> = self.items().filter(is_choice).collect();
-        if choices.is_empty() {
-            return Move::Lost;
-        }
-        let enabled = choices.into_iter().filter(|item| !item.disabled);
-        Move::NotOffered(enabled.map(|item| item.name.clone()).collect())
+        let mut starts = item.name.char_indices().skip(1).map(|(at, _)| at);
+        let note = starts.find(|&at| self.profile.is(Label::ModelNote, &item.name[at..]));
+        &item.name[..note.unwrap_or(item.name.len())]
     }
 }

@@ -1,7 +1,7 @@
-//! Finding the last turns in a flat list of parts.
+//! Finding the last turns of a chat.
 //!
-//! No node wraps a turn. The hidden headings between turns are missing from some builds and are
-//! known in English only, so the buttons that end each turn are enough to go by.
+//! As a rule no node wraps a turn, and its parts are flat siblings. The hidden headings between
+//! turns are known in English only, so their level and the buttons that end each turn also count.
 
 use probridge_core::JobId;
 
@@ -10,15 +10,47 @@ use crate::Role;
 use crate::node::Node;
 use crate::profile::{Label, Profile};
 
-/// The parent of the transcript's parts, found from the last mark of a user turn.
+/// A connector's name is at most this long.
+const MAX_CHIP_CHARS: usize = 101;
+
+/// The smallest node that holds the transcript, found from the last mark of a user turn.
 pub(super) fn container<'a>(root: &'a Node, profile: &Profile) -> Option<&'a Node> {
-    let mark = root.all().filter(|node| marks_user_turn(node, profile)).last()?;
-    let mut above = root.ancestors_of(mark).into_iter();
-    above.find(|node| node.children.iter().any(|part| part.gap || part.has_content()))
+    let marks_user_turn = |node: &&Node| {
+        profile.is_button(node, Label::CopyMessage) || is_heading(node, Label::YouSaid, profile)
+    };
+    let marks_any_turn = |node: &&Node| {
+        marks_user_turn(node)
+            || profile.is_button(node, Label::Copy)
+            || is_heading(node, Label::ChatgptSaid, profile)
+    };
+    let marks: Vec<_> = root.all().filter(marks_any_turn).collect();
+    let above = root.ancestors_of(marks.iter().copied().rfind(marks_user_turn)?);
+    let has_parts = |node: &&Node| node.children.iter().any(|it| it.gap || it.has_content());
+    let mut candidates = above.into_iter().skip_while(|node| !has_parts(node));
+    let nearest = candidates.next()?;
+
+    let holds_all = |node: &&Node| {
+        let holds = |mark: &Node| node.all().any(|it| std::ptr::eq(it, mark));
+        holds(marks[0]) && holds(marks[marks.len() - 1])
+    };
+    let widest = std::iter::once(nearest).chain(candidates).find(holds_all);
+    // A panel beside the chat can have a Copy button too, and the composer is no part of a turn.
+    Some(widest.filter(|it| profile.button(it, Label::Picker).is_none()).unwrap_or(nearest))
 }
 
-fn marks_user_turn(node: &Node, profile: &Profile) -> bool {
-    profile.is_button(node, Label::CopyMessage) || is_heading(node, Label::YouSaid, profile)
+/// The transcript's parts in order, out of any groups that wrap a turn.
+fn parts<'a>(turns: &'a Node, profile: &Profile) -> Vec<&'a Node> {
+    let is_mark = |node: &Node| {
+        profile.is_button(node, Label::CopyMessage)
+            || [Label::YouSaid, Label::ChatgptSaid].iter().any(|it| is_heading(node, *it, profile))
+    };
+    let wraps_turn =
+        |node: &Node| node.role == Role::Group && node.has_content() && node.all().any(is_mark);
+    let unwrapped = turns.children.iter().flat_map(|child| child.walk(wraps_turn));
+    unwrapped
+        .filter(|part| !wraps_turn(part))
+        .take_while(|part| !is_heading(part, Label::LatestResponse, profile))
+        .collect()
 }
 
 fn is_heading(node: &Node, label: Label, profile: &Profile) -> bool {
@@ -33,48 +65,46 @@ fn is_footer(part: &Node, label: Label, profile: &Profile) -> bool {
 
 /// The jobs of all the user turns that were read.
 pub(super) fn jobs_in(turns: &Node, profile: &Profile) -> Vec<JobId> {
-    let parts = &turns.children;
+    let parts = parts(turns, profile);
     (0..parts.len())
-        .filter(|&at| is_footer(&parts[at], Label::CopyMessage, profile))
+        .filter(|&at| is_footer(parts[at], Label::CopyMessage, profile))
         .filter_map(|at| Exchange::last_of(&parts[..=at], profile)?.job())
         .collect()
 }
 
 /// A user turn and what has followed it.
 pub(crate) struct Exchange<'a> {
-    /// The text of each part of the user turn.
-    pub prompt: Vec<String>,
-    /// The parts after it, without the turn's heading and footer.
-    pub reply: &'a [Node],
-    /// Whether the reply's footer is there.
+    /// The parts of the user turn.
+    prompt: Vec<&'a Node>,
+    /// The parts between it and the answer: "Worked for 12s", the thinking, or a notice.
+    pub activity: Vec<&'a Node>,
+    /// The parts of the answer, without its heading and footer.
+    pub answer: Vec<&'a Node>,
+    /// Whether the answer's footer is there.
     pub has_footer: bool,
 }
 
 impl<'a> Exchange<'a> {
     /// The last exchange, unless some of it is among the parts that were left unread.
     pub(super) fn last_in(turns: &'a Node, profile: &Profile) -> Option<Self> {
-        Self::last_of(&turns.children, profile)
+        Self::last_of(&parts(turns, profile), profile)
     }
 
-    fn last_of(parts: &'a [Node], profile: &Profile) -> Option<Self> {
-        let is_divider = |part: &Node| {
-            part.role == Role::Heading
-                && (part.level == profile.layout.turn_heading_level
-                    || is_heading(part, Label::YouSaid, profile)
-                    || is_heading(part, Label::ChatgptSaid, profile))
+    fn last_of(parts: &[&'a Node], profile: &Profile) -> Option<Self> {
+        let opens_answer = |part: &&Node| is_heading(part, Label::ChatgptSaid, profile);
+        let opens_prompt = |part: &&Node| is_heading(part, Label::YouSaid, profile);
+        let is_divider = |part: &&Node| {
+            (part.role == Role::Heading && part.level == profile.layout.turn_heading_level)
+                || opens_prompt(part)
+                || opens_answer(part)
         };
-        let is_user_footer = |part: &Node| is_footer(part, Label::CopyMessage, profile);
-        let is_boundary = |part: &Node| {
-            part.gap
-                || is_divider(part)
-                || is_user_footer(part)
-                || is_footer(part, Label::Copy, profile)
-        };
+        let ends_prompt = |part: &&Node| is_footer(part, Label::CopyMessage, profile);
+        let ends_answer = |part: &&Node| is_footer(part, Label::Copy, profile);
+        let is_boundary =
+            |part: &&Node| part.gap || is_divider(part) || ends_prompt(part) || ends_answer(part);
 
-        let mark = parts.iter().rposition(|part| {
-            part.gap || is_user_footer(part) || is_heading(part, Label::YouSaid, profile)
-        })?;
-        let (opening, end) = if is_user_footer(&parts[mark]) {
+        let mark = parts.iter().rposition(|it| it.gap || ends_prompt(it) || opens_prompt(it))?;
+        let (opening, end) = if ends_prompt(&parts[mark]) {
             (parts[..mark].iter().rposition(is_boundary), mark)
         } else {
             // A turn that has only just been sent may have no buttons yet.
@@ -84,27 +114,42 @@ impl<'a> Exchange<'a> {
         if opening.is_some_and(|at| parts[at].gap) {
             return None;
         }
-        let prompt = parts[opening.map_or(0, |at| at + 1)..end]
-            .iter()
-            .map(|part| part.texts().collect::<String>())
-            .filter(|text| !text.is_empty())
-            .collect();
 
-        let mut reply = &parts[end..];
-        let footer = reply.iter().rposition(|part| is_footer(part, Label::Copy, profile));
-        reply = &reply[..footer.unwrap_or(reply.len())];
-        reply = &reply[reply.iter().position(Node::has_content).unwrap_or(reply.len())..];
+        let footer = parts[end..].iter().rposition(ends_answer);
+        let reply = &parts[end..end + footer.unwrap_or(parts.len() - end)];
         // Only where user turns have a hidden heading is a reply's first heading not its own.
-        let has_headings = opening.is_some_and(|at| is_divider(&parts[at]));
-        if has_headings && reply.first().is_some_and(is_divider) {
-            reply = &reply[1..];
-        }
-        Some(Self { prompt, reply, has_footer: footer.is_some() })
+        let (activity, answer) = if opening.is_some_and(|at| is_divider(&parts[at])) {
+            let labelled = reply.iter().position(opens_answer);
+            let heading = labelled.or_else(|| reply.iter().position(is_divider));
+            heading.map_or((reply, &[][..]), |at| (&reply[..at], &reply[at + 1..]))
+        } else {
+            (&[][..], reply)
+        };
+        let with_content = |parts: &[&'a Node]| {
+            let is_shown = |part: &&Node| part.has_content() || part.role == Role::Separator;
+            parts.iter().copied().filter(is_shown).filter(|it| !opens_answer(it)).collect()
+        };
+        Some(Self {
+            prompt: with_content(&parts[opening.map_or(0, |at| at + 1)..end]),
+            activity: with_content(activity),
+            answer: answer.iter().copied().filter(|part| !opens_answer(part)).collect(),
+            has_footer: footer.is_some(),
+        })
     }
 
-    /// The job whose message the user turn is. With no headings, an error that ended the turn
-    /// before has nothing to divide it from this one, so the message need not be the first part.
+    pub fn prompt_text(&self) -> String {
+        let texts = self.prompt.iter().map(|part| part.texts().collect::<String>());
+        texts.collect::<Vec<_>>().join("\n")
+    }
+
+    /// The job whose message the user turn is. Attachments can come first as parts of their own,
+    /// and a connector's chip as a run of text of its own.
     pub fn job(&self) -> Option<JobId> {
-        self.prompt.iter().find_map(|text| job_of(text))
+        self.prompt.iter().find_map(|part| {
+            let runs: Vec<_> = part.texts().collect();
+            let is_chip = |run: &str| run.chars().count() <= MAX_CHIP_CHARS && !run.contains('\n');
+            let after_chip = runs.split_first().filter(|(first, _)| is_chip(first));
+            job_of(&runs.concat()).or_else(|| job_of(&after_chip?.1.concat()))
+        })
     }
 }

@@ -11,15 +11,24 @@ use crate::profile::{Label, Profile};
 
 const NOTICE_CHARS: usize = 200;
 
-/// Whether the app as a whole is signed out.
-pub(crate) fn is_signed_out(frame: &Node, profile: &Profile) -> bool {
-    let has_composer = frame.with_role(Role::TextArea).next().is_some();
-    !has_composer
-        && super::sidebar(frame, profile).is_none()
-        && frame.all().any(|node| !node.name.is_empty() && profile.is(Label::SignedOut, &node.name))
+/// What stands in place of ChatGPT itself: a sign-in page, or a check that the user is human.
+pub(crate) fn instead_of_app(frame: &Node, profile: &Profile) -> Option<DriverError> {
+    if profile.button(frame, Label::Picker).is_some() {
+        return None;
+    }
+    let is_bare = frame.with_role(Role::TextArea).next().is_none()
+        && super::sidebar(frame, profile).is_none();
+    let shows = |label| frame.all().any(|it| !it.name.is_empty() && profile.is(label, &it.name));
+    if is_bare && shows(Label::Challenge) {
+        return Some(DriverError::Challenge);
+    }
+    // Signed out, the site still has a composer.
+    let signed_out =
+        (is_bare && shows(Label::SignedOut)) || profile.button(frame, Label::LogIn).is_some();
+    signed_out.then_some(DriverError::SignedOut)
 }
 
-/// Whether a card in this pane waits for the person. A reply's text cannot make buttons.
+/// Whether a card in the chat waits for the person. A reply's text cannot make buttons.
 pub(crate) fn awaits_approval(view: &View) -> bool {
     asks(&view.root, &view.profile)
 }
@@ -28,8 +37,11 @@ fn asks(scope: &Node, profile: &Profile) -> bool {
     [Label::Allow, Label::Deny].into_iter().all(|label| profile.button(scope, label).is_some())
 }
 
-/// A notice in the pane, outside its transcript.
+/// A notice in the main content, outside its transcript.
 pub(crate) fn beside_chat(view: &View) -> Option<DriverError> {
+    if view.composer().is_none() && view.button(Label::LogIn).is_some() {
+        return Some(DriverError::SignedOut);
+    }
     let title = view.listed_as();
     let texts = view.chrome().filter(|node| matches!(node.role, Role::Text | Role::Heading));
     let names = texts.map(|node| node.name.as_str()).filter(|name| Some(*name) != title.as_deref());
@@ -38,17 +50,16 @@ pub(crate) fn beside_chat(view: &View) -> Option<DriverError> {
 
 /// A notice in an alert or a dialog that floats over the window.
 pub(crate) fn over_window(overlays: &Node, profile: &Profile) -> Option<DriverError> {
+    // The buttons of an approval are beside its alert, not inside it.
+    if asks(overlays, profile) {
+        return Some(DriverError::ApprovalNeeded);
+    }
     let floating = overlays.all().filter(|node| matches!(node.role, Role::Alert | Role::Dialog));
-    // Quick Chat is a dialog too, and holds a transcript.
-    let mut notices = floating.filter(|node| {
-        node.with_role(Role::TextArea).next().is_none()
-            && profile.button(node, Label::CloseChat).is_none()
-    });
+    // A dialog with an editor holds the person's own words.
+    let mut notices = floating.filter(|node| node.with_role(Role::TextArea).next().is_none());
     notices.find_map(|notice| {
         let names = || notice.all().map(|node| node.name.as_str());
-        if asks(notice, profile) {
-            Some(DriverError::ApprovalNeeded)
-        } else if names().any(|name| profile.is(Label::SignedOut, name)) {
+        if names().any(|name| profile.is(Label::SignedOut, name)) {
             Some(DriverError::SignedOut)
         } else {
             first_notice(names(), profile)
@@ -60,11 +71,14 @@ pub(crate) fn over_window(overlays: &Node, profile: &Profile) -> Option<DriverEr
 /// not in trouble.
 pub(crate) fn in_reply(view: &View) -> Option<DriverError> {
     let exchange = view.last_exchange()?;
-    let alerts = exchange.reply.iter().flat_map(|part| part.with_role(Role::Alert));
-    let texts: Vec<_> = exchange.reply.iter().flat_map(Node::texts).collect();
-    let alone = texts.len() == 1 && texts[0].chars().count() <= NOTICE_CHARS;
-    let unfinished = (!exchange.has_footer || alone).then_some(texts).into_iter().flatten();
-    first_notice(alerts.flat_map(Node::texts).chain(unfinished), &view.profile)
+    let parts = || exchange.activity.iter().chain(&exchange.answer).copied();
+    let alerts = parts().flat_map(|part| part.with_role(Role::Alert));
+    // A notice is the last thing shown. Thinking that speaks of an error is not one.
+    let last = parts().rfind(|part| part.has_content()).into_iter().flat_map(Node::texts);
+    let is_alone = exchange.answer.iter().flat_map(|part| part.texts()).count() <= 1;
+    let last = last.filter(|text| text.chars().count() <= NOTICE_CHARS);
+    let last = (is_alone || !exchange.has_footer).then_some(last).into_iter().flatten();
+    first_notice(alerts.flat_map(Node::texts).chain(last), &view.profile)
 }
 
 fn first_notice<'a>(
@@ -74,7 +88,9 @@ fn first_notice<'a>(
     texts.find_map(|text| {
         let says = |label| profile.opens(label, text).is_some();
         let notice = excerpt(text, NOTICE_CHARS);
-        if says(Label::Limit) {
+        if profile.says(Label::Suspicious, text) {
+            Some(DriverError::SuspiciousActivity { notice })
+        } else if says(Label::Limit) {
             Some(DriverError::UsageLimit { notice })
         } else if says(Label::TooLong) {
             Some(DriverError::MessageTooLong)
@@ -82,7 +98,7 @@ fn first_notice<'a>(
             // Whether to go on in Work, on another quota, is for the person to say.
             Some(DriverError::ApprovalNeeded)
         } else {
-            says(Label::Error).then_some(DriverError::AppError { notice })
+            profile.says(Label::Error, text).then_some(DriverError::AppError { notice })
         }
     })
 }

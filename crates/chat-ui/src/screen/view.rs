@@ -1,67 +1,56 @@
-//! The two places where a chat can show.
+//! The main content of the window: a chat, or a Work or Codex thread.
 
 use std::rc::Rc;
 
 use probridge_core::JobId;
-use serde::{Deserialize, Serialize};
 
+use super::address::Address;
 use super::{Composer, Exchange, composer, is_our_message, transcript};
 use crate::Role;
 use crate::node::Node;
 use crate::profile::{Label, Profile};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Pane {
-    /// Quick Chat, whether inside the main window or popped out.
-    Panel,
-    /// The main window's content: a chat, or a Work or Codex thread.
-    Main,
-}
-
-/// A snapshot of one pane. The other pane's composer is in the same tree, so every search for a
-/// control starts from here.
+/// A snapshot of the main content.
 pub(crate) struct View {
-    pub pane: Pane,
     pub root: Node,
-    /// The title of the page that the pane is in.
-    page_title: String,
+    /// The page that it is in, without its children.
+    pub page: Node,
     pub profile: Rc<Profile>,
 }
 
 impl View {
-    /// Finds a pane among the app's pages.
-    pub fn find(frame: &Node, pane: Pane, profile: &Rc<Profile>) -> Option<Self> {
-        let mut views = frame.with_role(Role::Document).filter_map(|page| {
-            let root = match pane {
-                Pane::Panel => page.all().find(|node| is_panel(node, profile)),
-                Pane::Main => page.with_role(Role::Main).find(|main| {
-                    !page.ancestors_of(main).iter().any(|above| is_panel(above, profile))
-                }),
-            }?;
-            Some((super::sidebar(page, profile).is_some(), Self::at(root, pane, page, profile)))
-        });
-        // A popped-out Quick Chat is a page too, but the main window is the one with a sidebar.
-        let first = views.next()?;
-        Some(if first.0 { first } else { views.find(|view| view.0).unwrap_or(first) }.1)
+    /// Finds the main content among the app's pages.
+    pub fn find(frame: &Node, profile: &Rc<Profile>) -> Option<Self> {
+        let pages = frame.with_role(Role::Document);
+        let with_main = pages.filter_map(|page| Some((page, page.with_role(Role::Main).next()?)));
+        // The app has small windows too, but the main one has the sidebar.
+        let (page, root) =
+            with_main.min_by_key(|(page, _)| super::sidebar(page, profile).is_none())?;
+        let page = Node { id: page.id, facts: page.facts.clone(), ..Node::default() };
+        Some(Self { root: root.clone(), page, profile: profile.clone() })
     }
 
-    /// The pane whose root is known.
-    pub fn at(root: &Node, pane: Pane, page: &Node, profile: &Rc<Profile>) -> Self {
-        let root = root.without(&|node| pane == Pane::Main && is_panel(node, profile));
-        Self { pane, root, page_title: page.name.clone(), profile: profile.clone() }
+    /// On the web, the address that opens this chat again, once it has one.
+    pub fn address(&self) -> Option<&str> {
+        Address::of(&self.page.value)?.chat()
+    }
+
+    /// Whether the page is that of a chat, whose turns may still be loading.
+    pub fn is_at_a_chat(&self) -> bool {
+        match Address::of(&self.page.value) {
+            Some(address) => address != Address::Home,
+            None => self.listed_as().is_some(),
+        }
     }
 
     /// The name that the chat has in lists, which may still be the start of its first message.
     pub fn listed_as(&self) -> Option<String> {
-        match self.pane {
-            Pane::Panel => self.profile.value_in(Label::CurrentChat, &self.root.name),
-            Pane::Main => Some(self.page_title.clone()).filter(|title| {
-                let is_placeholder = |label| self.profile.is(label, title);
-                !title.is_empty()
-                    && ![Label::NoChat, Label::NewChat].into_iter().any(is_placeholder)
-            }),
-        }
+        let title = &self.page.name;
+        let is_placeholder = |label| self.profile.is(label, title);
+        let is_title = !title.is_empty()
+            && ![Label::NoChat, Label::NewChat].into_iter().any(is_placeholder)
+            && Address::of(&self.page.value) != Some(Address::Home);
+        is_title.then(|| title.clone())
     }
 
     /// The chat's title, once it has arrived.
@@ -69,21 +58,16 @@ impl View {
         self.listed_as().filter(|title| !is_our_message(title))
     }
 
-    pub fn shows_history(&self) -> bool {
-        self.pane == Pane::Panel && self.profile.is(Label::History, &self.root.name)
-    }
-
     /// Whether this is a chat that nothing has been said in.
     pub fn is_new_chat(&self) -> bool {
-        let untitled = match self.pane {
-            Pane::Panel => self.profile.is(Label::NewChat, &self.root.name),
-            Pane::Main => self.listed_as().is_none(),
-        };
         let has_reply = self.profile.button(&self.root, Label::Copy).is_some();
-        untitled && !has_reply && self.turns().is_none() && self.composer().is_some()
+        let is_work = self.button(Label::WorkToggle).is_some_and(|toggle| toggle.checked);
+        !(self.is_at_a_chat() || has_reply || is_work)
+            && self.turns().is_none()
+            && self.composer().is_some()
     }
 
-    /// The node whose children are the transcript's parts.
+    /// The node that holds the transcript.
     pub fn turns(&self) -> Option<&Node> {
         transcript::container(&self.root, &self.profile)
     }
@@ -98,7 +82,7 @@ impl View {
     }
 
     pub fn last_prompt(&self) -> Option<String> {
-        Some(self.last_exchange()?.prompt.join("\n"))
+        Some(self.last_exchange()?.prompt_text())
     }
 
     /// Whether the last user turn is this job's message.
@@ -106,22 +90,13 @@ impl View {
         self.last_exchange().and_then(|exchange| exchange.job()).as_ref() == Some(job)
     }
 
-    /// Whether any user turn that was read is this job's message.
-    pub fn has_turn_of(&self, job: &JobId) -> bool {
-        self.turns().is_some_and(|turns| transcript::jobs_in(turns, &self.profile).contains(job))
-    }
-
     /// Whether the job's message is in this chat, last or not.
     pub fn shows_sent(&self, job: &JobId) -> bool {
-        self.ends_with(job) || self.has_turn_of(job)
+        let has_it = |turns| transcript::jobs_in(turns, &self.profile).contains(job);
+        self.ends_with(job) || self.turns().is_some_and(has_it)
     }
 
-    /// The name that this pane's composer should have.
-    pub fn composer_label(&self) -> Label {
-        if self.pane == Pane::Panel { Label::PanelComposer } else { Label::MainComposer }
-    }
-
-    /// The pane but for its transcript, whose text and buttons are not the app's own.
+    /// The main content but for its transcript, whose text and buttons are not the app's own.
     pub fn chrome(&self) -> impl Iterator<Item = &Node> {
         // Where the composer is flattened in among the turns, the two cannot be told apart.
         let turns =
@@ -143,6 +118,15 @@ impl View {
         Composer::find(self)
     }
 
+    /// The names of the files that are attached to the draft, unless one is still uploading.
+    pub fn uploaded_files(&self) -> Option<Vec<String>> {
+        let is_uploading =
+            self.chrome().any(|it| self.profile.opens(Label::Uploading, &it.name).is_some());
+        let buttons = self.chrome().filter(|node| node.role == Role::Button);
+        let names = buttons.filter_map(|it| self.profile.value_in(Label::RemoveFile, &it.name));
+        (!is_uploading).then(|| names.collect())
+    }
+
     /// What has been typed and not sent, in a composer of any kind.
     pub fn drafts(&self) -> impl Iterator<Item = &str> {
         self.chrome()
@@ -158,17 +142,4 @@ impl View {
         let attached = self.composer().is_some_and(|it| it.text.is_empty() && it.can_send());
         attached || self.drafts().any(|text| !is_ours(text))
     }
-}
-
-fn is_panel(node: &Node, profile: &Profile) -> bool {
-    let named = [Label::NewChat, Label::History, Label::CurrentChat];
-    let is_its_own = |inner: &Node| {
-        profile.is_button(inner, Label::CloseChat)
-            || profile.is_button(inner, Label::BackToChat)
-            || (inner.role == Role::TextArea && profile.is(Label::PanelComposer, &inner.name))
-    };
-    matches!(node.role, Role::Dialog | Role::Group)
-        && !node.name.is_empty()
-        && named.into_iter().any(|label| profile.is(label, &node.name))
-        && node.all().any(is_its_own)
 }

@@ -1,4 +1,4 @@
-//! Switching the connector on for a chat, where the composer's menu offers that.
+//! Adding the connector's chip to a message, where the composer's menu offers it.
 
 use probridge_core::driver::DriverError;
 
@@ -9,70 +9,90 @@ use crate::screen::View;
 use crate::{Result, Role, Tree};
 
 impl<T: Tree> Session<T> {
-    /// Says whether it is on. One that the menu does not list may well be on for every chat, so that
-    /// is no error.
-    pub(super) fn switch_on_connector(&mut self, view: &View, name: &str) -> Result<bool> {
-        if shows_chip(view, name) {
-            return Ok(true);
-        }
+    /// Says whether the chip is now with `message`, which is in the composer already: the chip goes
+    /// inside the editor, and filling that would remove it. A connector that the menu does not list
+    /// may well be on for every chat, so that is no error.
+    pub(super) fn add_chip(&mut self, message: &str, name: &str) -> Result<bool> {
+        let view = self.view()?;
         let Some((composer, button)) = view.composer().zip(view.button(Label::AddMenu)) else {
             return Ok(false);
         };
-
-        self.place.menu_over = Some(composer.editor.id);
-        let mut rows = self.rows_behind(button.id)?;
-        let more = rows.iter().find(|row| view.profile.is(Label::More, &row.name));
-        if let (None, Some(more)) = (row_for(&rows, name), more) {
-            rows.extend(self.rows_behind(more.id)?);
+        self.changes.menu_over = Some(composer.editor.id);
+        let mut controls = self.controls_behind(button.id)?;
+        if row_for(&controls, name).is_none() {
+            let further = self.look_further(&controls, name)?;
+            controls.extend(further);
         }
-        let row = row_for(&rows, name);
-        if let Some(row) = row.filter(|row| !row.checked) {
+        let row = row_for(&controls, name);
+        if let Some(row) = row {
             self.press(row.id)?;
-            let on = self.until(self.waits().step, |this| {
-                let checked = this.reader.node(row.id)?.is_some_and(|row| row.checked);
-                Ok((checked || shows_chip(&this.view(view.pane)?, name)).then_some(()))
-            })?;
-            if on.is_none() {
+            let has_chip =
+                |it: &View| it.composer().is_some_and(|it| it.holds(message, Some(name)));
+            if self.until_view(has_chip)?.is_none() {
                 let (what, wanted, read) = (format!("connector {name}"), "on".into(), "off".into());
                 return Err(self.keep_failure(DriverError::NotVerified { what, wanted, read }));
             }
         }
-        let ids: Vec<_> = rows.iter().map(|row| row.id).collect();
+        let ids: Vec<_> = controls.iter().map(|control| control.id).collect();
         self.close_menu(composer.editor.id, &ids)?;
         Ok(row.is_some())
     }
 
+    /// The rows that the menu's search finds, or else those behind its "More".
+    fn look_further(&mut self, controls: &[Node], name: &str) -> Result<Vec<Node>> {
+        let profile = self.profile();
+        if let Some(search) = controls.iter().find(|it| it.role == Role::TextArea) {
+            let before = self.overlay_ids()?;
+            self.set_text(search.id, name)?;
+            let found = self.wait(self.waits().nudge * 2, |this| {
+                Ok(Some(this.new_controls(&before)?).filter(|it| row_for(it, name).is_some()))
+            })?;
+            return Ok(found.unwrap_or_default());
+        }
+        match controls.iter().find(|row| profile.is(Label::More, &row.name)) {
+            Some(more) => self.controls_behind(more.id),
+            None => Ok(Vec::new()),
+        }
+    }
+
     /// Presses a button and gives the controls that appear. They are plain buttons in no menu, so
     /// only being new tells them from the rest of the window.
-    fn rows_behind(&mut self, button: Id) -> Result<Vec<Node>> {
-        let before: Vec<_> = self.overlays()?.all().map(|node| node.id).collect();
+    fn controls_behind(&mut self, button: Id) -> Result<Vec<Node>> {
+        let before = self.overlay_ids()?;
         self.press(button)?;
-        let rows = self.until(self.waits().step, |this| {
-            let overlays = this.overlays()?;
-            let is_row = |node: &&Node| matches!(node.role, Role::Button | Role::MenuItem);
-            let new = overlays.all().filter(is_row).filter(|node| !before.contains(&node.id));
-            Ok(Some(new.cloned().collect::<Vec<_>>()).filter(|rows| !rows.is_empty()))
+        let controls = self.until(self.waits().step, |this| {
+            let has_row = |it: &Vec<Node>| it.iter().any(|it| it.role != Role::TextArea);
+            Ok(Some(this.new_controls(&before)?).filter(has_row))
         })?;
         let sought = format!("the menu of {}", self.profile().describe(Label::AddMenu));
-        rows.ok_or_else(|| self.unknown_layout(&sought))
+        controls.ok_or_else(|| self.unknown_layout(&sought))
+    }
+
+    fn overlay_ids(&mut self) -> Result<Vec<Id>> {
+        Ok(self.overlays()?.all().map(|node| node.id).collect())
+    }
+
+    fn new_controls(&mut self, before: &[Id]) -> Result<Vec<Node>> {
+        let overlays = self.overlays()?;
+        Ok(overlays
+            .all()
+            .filter(|it| it.is_control() && !before.contains(&it.id))
+            .cloned()
+            .collect())
     }
 }
 
-/// A row's name runs on into its subtitle, so the start of a name counts if only one row has it.
-fn row_for<'a>(rows: &'a [Node], name: &str) -> Option<&'a Node> {
-    let is_exact = |row: &&Node| {
-        same(&row.name, name)
-            || row.children.iter().flat_map(Node::texts).take(1).any(|it| same(it, name))
+/// A row's name runs on into its subtitle. Where no child divides the two, the start of a name
+/// counts if only one row has it.
+fn row_for<'a>(controls: &'a [Node], name: &str) -> Option<&'a Node> {
+    let title = |row: &'a Node| row.children.iter().flat_map(Node::texts).next();
+    let rows = || controls.iter().filter(|control| control.role != Role::TextArea);
+    let is_exact =
+        |row: &&'a Node| same(&row.name, name) || title(row).is_some_and(|it| same(it, name));
+    let starts_so = |row: &&'a Node| {
+        title(row).is_none_or(|title| same(title, &row.name))
+            && after(&row.name, name).is_some_and(|rest| rest.starts_with(' '))
     };
-    let starts_so = |row: &&Node| after(&row.name, name).is_some_and(|rest| rest.starts_with(' '));
-    let mut starting = rows.iter().filter(starts_so);
-    rows.iter().find(is_exact).or_else(|| starting.next().filter(|_| starting.next().is_none()))
-}
-
-/// Whether the composer shows the connector, as in "ProBridge" or "ProBridge, click to remove".
-fn shows_chip(view: &View, name: &str) -> bool {
-    let is_chip = |node: &Node| {
-        after(&node.name, name).is_some_and(|rest| rest.is_empty() || rest.starts_with([',', '，']))
-    };
-    view.composer().is_some_and(|composer| composer.group.all().any(is_chip))
+    let mut starting = rows().filter(starts_so);
+    rows().find(is_exact).or_else(|| starting.next().filter(|_| starting.next().is_none()))
 }

@@ -2,6 +2,7 @@
 //!
 //! It tells our own text from the person's edit of it, and says which messages they may have sent.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -12,7 +13,7 @@ use sha2::{Digest, Sha256};
 
 use super::REMEMBERED_JOBS;
 use crate::Result;
-use crate::screen::as_edited;
+use crate::screen::{as_edited, without_chip};
 
 const FILE: &str = "window-filled.json";
 const VERSION: u32 = 1;
@@ -28,8 +29,12 @@ struct Stored {
 struct Message {
     job: JobId,
     sha256: String,
+    /// The connector whose chip was to go with it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    chip: Option<String>,
     /// We have neither taken it back nor seen it sent.
-    loose: bool,
+    #[serde(rename = "loose")]
+    unsettled: bool,
 }
 
 /// The file is read at each use, which is only when there is a message to fill or a draft to judge.
@@ -40,32 +45,40 @@ impl Filled {
         Self(state_dir.join(FILE))
     }
 
-    /// Whether `text` is a message exactly as we filled it. In any doubt it is the person's.
+    /// Whether `text` is a message exactly as we filled it, our connector's chip, or both. In any
+    /// doubt it is the person's.
     pub fn is_ours(&self, text: &str) -> bool {
-        let sha256 = digest(text);
-        self.load().is_ok_and(|messages| messages.iter().any(|it| it.sha256 == sha256))
+        let Ok(messages) = self.load() else { return false };
+        let is_message = |text: &str| {
+            let sha256 = digest(text);
+            messages.iter().any(|it| it.sha256 == sha256)
+        };
+        let chips: BTreeSet<_> = messages.iter().filter_map(|it| it.chip.as_deref()).collect();
+        let mut rests = chips.into_iter().flat_map(|chip| without_chip(text, chip));
+        is_message(text) || rests.any(|rest| rest.is_empty() || is_message(rest))
     }
 
-    /// Whether the person may have sent this job's message.
-    pub fn is_loose(&self, job: &JobId) -> Result<bool> {
-        Ok(self.load()?.iter().any(|it| it.loose && it.job == *job))
+    /// Whether this job's message left the composer unseen, so that the person may have sent it.
+    pub fn is_draft_missing(&self, job: &JobId) -> Result<bool> {
+        Ok(self.load()?.iter().any(|it| it.unsettled && it.job == *job))
     }
 
     /// Has to succeed before the text goes in.
-    pub fn note(&self, job: &JobId, text: &str) -> Result<()> {
+    pub fn note(&self, job: &JobId, text: &str, chip: Option<&str>) -> Result<()> {
         let mut messages = self.load()?;
         messages.retain(|it| it.job != *job);
         if messages.len() >= REMEMBERED_JOBS {
-            messages.remove(messages.iter().position(|it| !it.loose).unwrap_or(0));
+            messages.remove(messages.iter().position(|it| !it.unsettled).unwrap_or(0));
         }
-        messages.push(Message { job: job.clone(), sha256: digest(text), loose: true });
+        let (sha256, chip) = (digest(text), chip.map(String::from));
+        messages.push(Message { job: job.clone(), sha256, chip, unsettled: true });
         self.save(messages)
     }
 
     /// Notes that what became of the message is known. If that fails, it only costs a search.
     pub fn settle(&self, job: &JobId) {
         let settled = self.load().and_then(|mut messages| {
-            messages.iter_mut().filter(|it| it.job == *job).for_each(|it| it.loose = false);
+            messages.iter_mut().filter(|it| it.job == *job).for_each(|it| it.unsettled = false);
             self.save(messages)
         });
         settled.unwrap_or_else(|error| log::warn!("{error}"));
@@ -85,14 +98,8 @@ impl Filled {
     }
 
     fn save(&self, messages: Vec<Message>) -> Result<()> {
-        let write = || -> io::Result<()> {
-            // A temporary file is made private.
-            let mut file = tempfile::NamedTempFile::new_in(self.0.with_file_name(""))?;
-            file.write_all(&serde_json::to_vec(&Stored { version: VERSION, messages })?)?;
-            file.as_file().sync_data()?;
-            Ok(file.persist(&self.0).map(drop)?)
-        };
-        write().map_err(|error| self.unusable(error))
+        let stored = Stored { version: VERSION, messages };
+        save_json(&self.0, &stored).map_err(|error| self.unusable(error))
     }
 
     fn unusable(&self, cause: impl std::fmt::Display) -> DriverError {
@@ -106,6 +113,14 @@ impl Filled {
     }
 }
 
+/// Replaces a file whole, with one that is private and on disk.
+pub(super) fn save_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(path.with_file_name(""))?;
+    file.write_all(&serde_json::to_vec(value)?)?;
+    file.as_file().sync_data()?;
+    Ok(file.persist(path).map(drop)?)
+}
+
 fn digest(text: &str) -> String {
     hex::encode(Sha256::digest(as_edited(text)))
 }
@@ -117,16 +132,20 @@ mod tests {
     #[test]
     fn only_the_exact_text_is_ours_and_a_broken_file_stops_the_next_fill() {
         let (folder, job) = (tempfile::tempdir().unwrap(), JobId::random());
-        Filled::in_folder(folder.path()).note(&job, "a  secret\n").unwrap();
+        Filled::in_folder(folder.path()).note(&job, "a  secret\n", Some("Files")).unwrap();
         let filled = Filled::in_folder(folder.path());
         assert!(filled.is_ours("a\u{a0} secret") && !filled.is_ours("a  secret!"));
+        for with_chip in ["Files ", "\u{fffc}\n", "files a  secret", "a  secret @Files\u{feff}"] {
+            assert!(filled.is_ours(with_chip), "{with_chip:?}");
+        }
+        assert!(!filled.is_ours("Files are hard") && !filled.is_ours("Other a  secret"));
         assert!(!std::fs::read_to_string(&filled.0).unwrap().contains("secret"));
-        assert_eq!(filled.is_loose(&job), Ok(true));
+        assert_eq!(filled.is_draft_missing(&job), Ok(true));
         filled.settle(&job);
-        assert_eq!(filled.is_loose(&job), Ok(false));
+        assert_eq!(filled.is_draft_missing(&job), Ok(false));
 
         std::fs::write(&filled.0, "{").unwrap();
-        assert!(filled.is_loose(&job).is_err() && filled.note(&job, "a").is_err());
+        assert!(filled.is_draft_missing(&job).is_err() && filled.note(&job, "a", None).is_err());
         assert!(!filled.is_ours("a  secret"));
     }
 }

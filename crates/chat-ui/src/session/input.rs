@@ -9,11 +9,14 @@ use super::Session;
 use crate::node::Id;
 use crate::{Key, Presence, Result, Tree};
 
-const FIRST_POLL: Duration = Duration::from_millis(10);
+const FIRST_POLL: Duration = Duration::from_millis(5);
+/// How long a command that a person typed waits for them to leave the keyboard.
+const MAX_PAUSE_WAIT: Duration = Duration::from_secs(30);
 const SLOWEST_POLL: Duration = Duration::from_millis(200);
 
 impl<T: Tree> Session<T> {
-    /// Refuses when the tree cannot be believed: locked, it misleads, and off screen it goes stale.
+    /// Refuses when the tree cannot be believed: locked, it misleads, and off screen or covered it
+    /// goes stale. A covered window is brought forward if this piece of work may do that.
     pub(super) fn check_screen(&mut self) -> Result<Presence> {
         let presence = self.reader.tree.presence()?;
         if self.is_in_use(presence) {
@@ -23,6 +26,13 @@ impl<T: Tree> Session<T> {
             self.was_hidden = true;
             let locked = presence.locked;
             return Err(if locked { DriverError::ScreenLocked } else { DriverError::WindowHidden });
+        }
+        if presence.covered {
+            self.was_hidden = true;
+            if !self.may_uncover {
+                return Err(DriverError::WindowHidden);
+            }
+            self.come_forward()?;
         }
         if std::mem::take(&mut self.was_hidden) {
             sleep(self.waits().catch_up);
@@ -47,13 +57,24 @@ impl<T: Tree> Session<T> {
         if self.reader.tree.presence()?.idle < self.waits().person {
             return Err(DriverError::PersonActive);
         }
-        self.place.came_forward = true;
+        self.changes.came_forward = true;
         self.reader.tree.bring_forward()?;
         let shown = self.wait(self.waits().step, |this| {
             let presence = this.reader.tree.presence()?;
-            Ok((presence.in_front && presence.on_screen).then_some(()))
+            Ok((presence.in_front && presence.on_screen && !presence.covered).then_some(()))
         })?;
         shown.ok_or(DriverError::WindowHidden)
+    }
+
+    /// The Enter that started a command counts as typing, so its work starts a moment later.
+    pub(super) fn await_pause(&mut self) {
+        if self.attach() == Ok(true) && !self.in_browser() {
+            let is_paused = |this: &mut Self| {
+                Ok((this.reader.tree.presence()?.idle >= this.waits().person).then_some(()))
+            };
+            // The work itself reports whatever is wrong.
+            let _ = self.wait(MAX_PAUSE_WAIT, is_paused);
+        }
     }
 
     /// The checks before focus, text or a key.
@@ -106,29 +127,34 @@ impl<T: Tree> Session<T> {
     }
 
     /// Waits for the effect of a press. A covered window may stop updating its tree, so the app is
-    /// brought forward if the effect is slow to show.
+    /// brought forward if the effect is slow to show. If the person's typing prevents that, the
+    /// missing effect is no fault of the app's.
     pub(super) fn until<R>(
         &mut self,
         limit: Duration,
         mut probe: impl FnMut(&mut Self) -> Result<Option<R>>,
     ) -> Result<Option<R>> {
         let mut nudge_at = Some(Instant::now() + self.waits().nudge);
-        self.wait(limit, |this| {
+        let mut was_prevented = false;
+        let found = self.wait(limit, |this| {
             let found = probe(this)?;
             if found.is_none() && nudge_at.is_some_and(|at| Instant::now() >= at) {
                 let presence = this.check_screen()?;
-                if !presence.in_front && presence.idle >= this.waits().person {
+                was_prevented = !presence.in_front && presence.idle < this.waits().person;
+                if !presence.in_front && !was_prevented {
                     nudge_at = None;
                     this.come_forward()?;
+                    return this.wait(this.waits().catch_up, &mut probe);
                 }
             }
             Ok(found)
-        })
+        })?;
+        if found.is_none() && was_prevented { Err(DriverError::PersonActive) } else { Ok(found) }
     }
 
     /// Does something that an app in the background may ignore, and waits for its effect. If there
     /// is none, does it once more with the app in front.
-    pub(super) fn insist<R>(
+    pub(super) fn retry_in_foreground<R>(
         &mut self,
         mut act: impl FnMut(&mut Self) -> Result<()>,
         mut probe: impl FnMut(&mut Self) -> Result<Option<R>>,

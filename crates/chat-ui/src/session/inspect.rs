@@ -1,6 +1,5 @@
 //! Recording the window for a bug report, on request and whenever it is not as expected.
 
-use probridge_core::Surface;
 use probridge_core::driver::DriverError;
 
 use super::Session;
@@ -15,7 +14,12 @@ impl<T: Tree> Session<T> {
     pub fn inspect(&mut self, driver: &str) -> Result<Report> {
         let earlier = self.last_failure.take();
         // A page that cannot be made sense of is just what a report is for.
-        match self.summon() {
+        self.await_pause();
+        let ready = self.ensure_app_ready().and_then(|()| match self.in_browser() {
+            true => self.open_tab(None).map(drop),
+            false => Ok(()),
+        });
+        match ready {
             Ok(())
             | Err(
                 DriverError::UnknownLayout { .. }
@@ -29,26 +33,30 @@ impl<T: Tree> Session<T> {
             }
         }
         let found = self.capture("as found");
-        let picker = self.capture_picker(self.surface).unwrap_or_else(|error| {
-            self.capture(&format!("trying to open the model picker: {}", <&str>::from(&error)))
-                .unwrap_or_default()
-        });
+        let mut picker = Vec::new();
+        if let Err(error) = self.capture_picker(&mut picker) {
+            let when = format!("trying to open the model picker: {}", <&str>::from(&error));
+            picker.extend(self.capture(&when));
+        }
         self.last_failure = earlier;
         if let Err(error) = self.release() {
             log::warn!("The ChatGPT window was not put back as it was: {error}");
         }
-        let captures = [found?, picker].into_iter().chain(self.last_failure.clone()).collect();
+        let captures =
+            [found?].into_iter().chain(picker).chain(self.last_failure.clone()).collect();
         Ok(Report::new(driver, &self.profile_file.overrides, captures))
     }
 
-    fn capture_picker(&mut self, surface: Surface) -> Result<Capture> {
-        let view = self.open_surface(surface)?;
-        let view = if view.composer().is_some() { view } else { self.new_chat(view)? };
-        self.close_stray_menu(&view)?;
-        let menu = self.open_picker(&view)?;
-        let capture = self.capture("with the model picker open")?;
-        self.close_menu(menu.editor, &menu.rows())?;
-        Ok(capture)
+    fn capture_picker(&mut self, captures: &mut Vec<Capture>) -> Result<()> {
+        let view = self.enter_chat_mode()?;
+        if view.composer().is_none() {
+            self.new_chat(view)?;
+        }
+        self.open_picker()?;
+        captures.push(self.capture("with the model picker open")?);
+        self.show_rows()?;
+        captures.push(self.capture("with the models listed")?);
+        self.close_picker()
     }
 
     fn capture(&mut self, when: &str) -> Result<Capture> {

@@ -1,10 +1,8 @@
 //! Taking snapshots of the window, each of no more than is needed.
 
-use probridge_core::driver::DriverError;
-
 use super::Session;
 use crate::node::{Id, Node};
-use crate::screen::{Pane, View, trouble};
+use crate::screen::{View, trouble};
 use crate::snapshot::{Reach, is_frame};
 use crate::{Facts, Result, Role, Tree};
 
@@ -16,8 +14,8 @@ const LONGER_READS: [usize; 3] = [100, 700, 5000];
 pub(super) struct Anchors {
     windows: Vec<Id>,
     pages: Vec<Id>,
-    /// Each pane's page and root.
-    panes: [Option<(Id, Id)>; 2],
+    /// The page and the root of the main content.
+    main: Option<(Id, Id)>,
 }
 
 impl<T: Tree> Session<T> {
@@ -32,23 +30,25 @@ impl<T: Tree> Session<T> {
                 return Ok(Node::holding(pages));
             }
         }
-        let native = Node::holding(self.reader.snapshot(&windows, Reach::FRAME)?);
-        let pages = native.with_role(Role::Document).map(|page| page.id).collect();
-        self.anchors = Anchors { windows, pages, ..Anchors::default() };
+        // A tab is its page, but a window has one somewhere inside.
+        let pages = if self.in_browser() {
+            windows.clone()
+        } else {
+            let native = Node::holding(self.reader.snapshot(&windows, Reach::FRAME)?);
+            native.with_role(Role::Document).map(|page| page.id).collect()
+        };
+        self.anchors = Anchors { windows, pages, main: None };
         Ok(Node::holding(self.reader.snapshot(&self.anchors.pages, reach)?))
     }
 
     /// All of the window's controls.
     pub(super) fn frame(&mut self) -> Result<Node> {
         let frame = self.pages(Reach::FRAME)?;
-        if trouble::is_signed_out(&frame, &self.profile()) {
-            return Err(DriverError::SignedOut);
-        }
-        Ok(frame)
+        trouble::instead_of_app(&frame, &self.profile()).map_or(Ok(frame), Err)
     }
 
     pub(super) fn has_loaded(&mut self) -> Result<bool> {
-        if let Some((_, root)) = self.anchors.panes[Pane::Main as usize]
+        if let Some((_, root)) = self.anchors.main
             && self.reader.node(root)?.is_some()
         {
             return Ok(true);
@@ -63,49 +63,46 @@ impl<T: Tree> Session<T> {
 
     /// Menus, alerts and dialogs, which are mounted outside the sidebar and the main content.
     pub(super) fn overlays(&mut self) -> Result<Node> {
+        use Role::{Document, List, Main, Table, TextArea};
         let profile = self.profile();
         let enter = |facts: &Facts| {
             facts.dom_id != profile.layout.sidebar_id
-                && !matches!(facts.role, Role::Main | Role::Table | Role::TextArea | Role::Document)
+                && !matches!(facts.role, Document | List | Main | Table | TextArea)
         };
         self.pages(Reach { enter: &enter, ..Reach::FRAME })
     }
 
-    /// A pane as it is now, if it is showing, read far enough back to hold its last user turn.
-    pub(super) fn look(&mut self, pane: Pane) -> Result<Option<View>> {
+    /// The main content as it is now, if it is showing, read back as far as its last user turn.
+    pub(super) fn look(&mut self) -> Result<Option<View>> {
         self.check_screen()?;
-        match self.reread(pane, Reach::FRAME.tail)? {
+        match self.reread(Reach::FRAME.tail)? {
             Some(view) => self.lengthen(view).map(Some),
             None => {
                 let frame = self.frame()?;
-                self.pane_in(&frame, pane)
+                self.view_in(&frame)
             }
         }
     }
 
-    /// As [`Self::look`], for a pane that has to be there.
-    pub(super) fn view(&mut self, pane: Pane) -> Result<View> {
-        let sought = if pane == Pane::Panel { "Quick Chat" } else { "the main content" };
-        self.look(pane)?.ok_or_else(|| self.unknown_layout(sought))
+    /// As [`Self::look`], where it has to be there.
+    pub(super) fn view(&mut self) -> Result<View> {
+        self.look()?.ok_or_else(|| self.unknown_layout("the main content"))
     }
 
     /// As [`Self::look`], from a frame that was just read.
-    pub(super) fn pane_in(&mut self, frame: &Node, pane: Pane) -> Result<Option<View>> {
-        let view = View::find(frame, pane, &self.profile());
-        self.anchors.panes[pane as usize] = view.as_ref().and_then(|view| {
-            let holds_it = |page: &&Node| page.all().any(|node| node.id == view.root.id);
-            Some((frame.children.iter().find(holds_it)?.id, view.root.id))
-        });
+    pub(super) fn view_in(&mut self, frame: &Node) -> Result<Option<View>> {
+        let view = View::find(frame, &self.profile());
+        self.anchors.main = view.as_ref().map(|view| (view.page.id, view.root.id));
         view.map(|view| self.lengthen(view)).transpose()
     }
 
-    fn reread(&mut self, pane: Pane, tail: usize) -> Result<Option<View>> {
-        let Some((page, root)) = self.anchors.panes[pane as usize] else { return Ok(None) };
+    fn reread(&mut self, tail: usize) -> Result<Option<View>> {
+        let Some((page, root)) = self.anchors.main else { return Ok(None) };
         let reach = Reach { tail, enter: &is_frame, ..Reach::FRAME };
         let children = self.reader.snapshot(&[root], reach)?;
         let Some(page) = self.reader.node(page)? else { return Ok(None) };
         let pages = Node::holding(vec![Node { children, ..page }]);
-        Ok(View::find(&pages, pane, &self.profile()))
+        Ok(View::find(&pages, &self.profile()))
     }
 
     fn lengthen(&mut self, mut view: View) -> Result<View> {
@@ -113,7 +110,7 @@ impl<T: Tree> Session<T> {
         let is_chat = view.composer().is_some() || trouble::awaits_approval(&view);
         for tail in LONGER_READS.into_iter().take(if is_chat { LONGER_READS.len() } else { 1 }) {
             if view.needs_longer_read()
-                && let Some(longer) = self.reread(view.pane, tail)?
+                && let Some(longer) = self.reread(tail)?
             {
                 view = longer;
             }
@@ -121,12 +118,8 @@ impl<T: Tree> Session<T> {
         Ok(view)
     }
 
-    /// Waits for a pane to pass a test.
-    pub(super) fn until_view(
-        &mut self,
-        pane: Pane,
-        test: impl Fn(&View) -> bool,
-    ) -> Result<Option<View>> {
-        self.until(self.waits().step, |this| Ok(this.look(pane)?.filter(&test)))
+    /// Waits for the main content to pass a test.
+    pub(super) fn until_view(&mut self, test: impl Fn(&View) -> bool) -> Result<Option<View>> {
+        self.until(self.waits().step, |this| Ok(this.look()?.filter(&test)))
     }
 }

@@ -1,81 +1,33 @@
-//! Getting to a pane, and to a new chat in it.
-
-use probridge_core::Surface;
-use probridge_core::driver::DriverError;
+//! Getting to Chat, and to a new chat in it.
 
 use super::Session;
 use crate::node::{Id, Node};
 use crate::profile::{Label, after, same};
-use crate::screen::{self, Pane, View, trouble};
+use crate::screen::{self, View, trouble};
 use crate::snapshot::Reach;
-use crate::{Key, Result, Role, Tree};
+use crate::{Result, Role, Tree};
 
 impl<T: Tree> Session<T> {
-    /// Opens the surface, and makes sure that navigating in it loses nothing of the person's.
-    pub(super) fn open_surface(&mut self, surface: Surface) -> Result<View> {
-        let frame = self.frame()?;
-        self.place.note_focus(&frame);
-        if surface != Surface::Main {
-            if let Some(panel) = self.open_panel(&frame, surface)? {
-                // The history hides the composer, and any draft in it.
-                let panel = self.leave_history(panel)?;
-                self.borrow(&panel)?;
-                return Ok(panel);
-            }
-            if surface == Surface::QuickChat {
-                return Err(DriverError::SurfaceUnavailable { surface: "Quick Chat".into() });
-            }
-        }
-
-        self.borrow_main(&frame)?;
-        let profile = self.profile();
+    /// Leaves Codex for ChatGPT, and makes sure that navigating loses nothing of the person's.
+    pub(super) fn enter_chat_mode(&mut self) -> Result<View> {
+        let (profile, frame) = (self.profile(), self.frame()?);
+        let view = self.view_in(&frame)?.ok_or_else(|| self.unknown_layout("the main content"))?;
+        self.note_focus(&frame);
+        self.borrow(&view)?;
         let is_chat_mode = |mode: &str| profile.is(Label::ChatMode, mode);
-        if let Some((_, mode)) = screen::mode(&frame, &profile)
-            && !is_chat_mode(&mode)
-        {
-            self.place.mode.get_or_insert(mode);
-            self.switch_mode(|row| profile.opens(Label::ChatMode, row).is_some(), is_chat_mode)?;
-        }
-        let main = self.view(Pane::Main)?;
-        self.borrow(&main)?;
-        Ok(main)
-    }
-
-    fn borrow_main(&mut self, frame: &Node) -> Result<()> {
-        match self.pane_in(frame, Pane::Main)? {
-            Some(main) => self.borrow(&main),
-            None => Err(self.unknown_layout("the main content")),
-        }
-    }
-
-    fn open_panel(&mut self, frame: &Node, surface: Surface) -> Result<Option<View>> {
-        if let Some(panel) = self.pane_in(frame, Pane::Panel)? {
-            return Ok(Some(panel));
-        }
-        let profile = self.profile();
-        let sidebar = screen::sidebar(frame, &profile);
-        if let Some(button) = sidebar.and_then(|it| profile.button(it, Label::QuickChat)) {
-            self.place.opened_panel = true;
-            self.press(button.id)?;
-            return self.until_view(Pane::Panel, |_| true);
-        }
-
-        let new_chat = sidebar.and_then(|sidebar| profile.button(sidebar, Label::NewChat));
-        let would_be_seen = new_chat
-            .is_some_and(|it| profile.knows_beside(Label::QuickChat, Label::NewChat, &it.name));
-        if surface == Surface::Auto && (would_be_seen || self.shortcut_failed) {
-            return Ok(None);
-        }
-        // The shortcut has been seen to open a chat in the main window instead.
-        self.borrow_main(frame)?;
-        self.place.opened_panel = true;
-        let panel = self.insist(|this| this.key(Key::QuickChat), |this| this.look(Pane::Panel))?;
-        self.shortcut_failed = panel.is_none();
-        Ok(panel)
+        let Some((_, mode)) = screen::mode(&frame, &profile).filter(|it| !is_chat_mode(&it.1))
+        else {
+            return Ok(view);
+        };
+        self.changes.mode.get_or_insert(mode);
+        self.switch_mode(|row| profile.opens(Label::ChatMode, row).is_some(), is_chat_mode)?;
+        let view = self.view()?;
+        self.borrow(&view)?;
+        Ok(view)
     }
 
     /// Switches between ChatGPT and Codex, by the menu row that `is_row` picks.
-    pub(super) fn switch_mode(
+    fn switch_mode(
         &mut self,
         is_row: impl Fn(&str) -> bool,
         is_mode: impl Fn(&str) -> bool,
@@ -88,7 +40,7 @@ impl<T: Tree> Session<T> {
         let row_in = |tree: &Node| {
             tree.with_role(Role::MenuItem).find(|it| is_row(&it.name)).map(|it| it.id)
         };
-        self.place.menu_over = frame.with_role(Role::TextArea).last().map(|editor| editor.id);
+        self.changes.menu_over = frame.with_role(Role::TextArea).last().map(|editor| editor.id);
         // An attempt that was cut short may have left the menu open.
         if row_in(&frame).is_none() {
             self.press(button.id)?;
@@ -101,7 +53,7 @@ impl<T: Tree> Session<T> {
             Ok(screen::mode(&this.frame()?, &profile).filter(|(_, mode)| is_mode(mode)).map(drop))
         })?;
         switched.ok_or_else(|| self.unknown_layout(&format!("{sought} to change")))?;
-        self.place.menu_over = None;
+        self.changes.menu_over = None;
         Ok(())
     }
 
@@ -113,72 +65,47 @@ impl<T: Tree> Session<T> {
         self.switch_mode(|row| after(row, mode).is_some(), |now| same(now, mode))
     }
 
-    /// Presses the button with the first of those labels that is there, and waits for the pane to
-    /// pass a test. Quick Chat redraws its header when a title arrives, and a press on a button that
-    /// was just replaced is lost, so its replacement is pressed too. Only for going somewhere.
-    pub(super) fn press_until(
-        &mut self,
-        view: &View,
-        labels: &[Label],
-        arrived: impl Fn(&View) -> bool,
-    ) -> Result<Option<View>> {
-        let mut pressed = None;
-        let mut press_if_new = |this: &mut Self, view: &View| {
-            let button = labels.iter().find_map(|label| view.button(*label)).map(|it| it.id);
-            let Some(button) = button.filter(|it| pressed.replace(*it) != Some(*it)) else {
-                return Ok(());
-            };
-            match this.press(button) {
-                Err(_) if this.reader.node(button)?.is_none() => Ok(()),
-                pressed => pressed,
-            }
-        };
-        press_if_new(self, view)?;
-        self.until(self.waits().step, |this| match this.look(view.pane)? {
-            Some(now) if !arrived(&now) => press_if_new(this, &now).map(|()| None),
-            now => Ok(now),
-        })
-    }
-
-    /// Leaves Quick Chat's history, if that is showing.
-    pub(super) fn leave_history(&mut self, view: View) -> Result<View> {
-        if !view.shows_history() {
-            return Ok(view);
-        }
-        let chat = self.press_until(&view, &[Label::BackToChat], |view| !view.shows_history())?;
-        chat.ok_or_else(|| self.unknown_layout(&view.profile.describe(Label::BackToChat)))
-    }
-
+    /// Presses "New chat", and then "Chat" if that opens on Work. Each is pressed at most once.
     pub(super) fn new_chat(&mut self, view: View) -> Result<View> {
         if view.is_new_chat() {
             return Ok(view);
         }
-        let chat = match view.pane {
-            Pane::Panel => self.press_until(&view, &[Label::NewChat], View::is_new_chat)?,
-            Pane::Main => {
-                if let Some(button) = self.main_new_chat_button()? {
-                    self.press(button)?;
-                }
-                self.until_view(Pane::Main, View::is_new_chat)?
+        let profile = self.profile();
+        let (mut pressed_new, mut pressed_chat) = (false, false);
+        let chat = self.until(self.waits().step, |this| {
+            let frame = this.frame()?;
+            let Some(view) = this.view_in(&frame)? else { return Ok(None) };
+            if view.is_new_chat() {
+                return Ok(Some(view));
             }
-        };
+            // Only a new chat has the toggles.
+            if let Some(toggle) = screen::chat_toggle(&frame, &profile) {
+                if !toggle.checked && !std::mem::replace(&mut pressed_chat, true) {
+                    this.borrow(&view)?;
+                    this.press(toggle.id)?;
+                }
+            } else if !std::mem::replace(&mut pressed_new, true)
+                && let Some(button) = this.new_chat_button(&frame)?
+            {
+                this.press(button)?;
+            }
+            Ok(None)
+        })?;
         if let Some(chat) = chat {
             return Ok(chat);
         }
 
-        let profile = self.profile();
-        let composer = view.composer_label();
-        let [new_chat, composer, picker] =
-            [Label::NewChat, composer, Label::Picker].map(|label| profile.describe(label));
-        let now = self.view(view.pane)?;
+        let [new_chat, composer, picker] = [Label::NewChat, Label::MainComposer, Label::Picker]
+            .map(|label| profile.describe(label));
+        let now = self.view()?;
         self.check_notices(&now)?;
         Err(self.unknown_layout(&format!("{new_chat} to give an empty {composer} beside {picker}")))
     }
 
-    fn main_new_chat_button(&mut self) -> Result<Option<Id>> {
-        let (profile, frame) = (self.profile(), self.frame()?);
-        let sidebar = screen::sidebar(&frame, &profile);
-        if let Some(button) = sidebar.and_then(|it| profile.button(it, Label::NewChat)) {
+    fn new_chat_button(&mut self, frame: &Node) -> Result<Option<Id>> {
+        let profile = self.profile();
+        let scope = screen::sidebar(frame, &profile).unwrap_or(frame);
+        if let Some(button) = screen::new_chat(scope, &profile) {
             return Ok(Some(button.id));
         }
         // The menu bar's item works with the sidebar hidden and the menu closed.
@@ -190,14 +117,14 @@ impl<T: Tree> Session<T> {
     }
 
     /// Closes any open menu by focusing the composer. Pressing its button again does nothing, and
-    /// Escape may close Quick Chat or offer to stop a reply.
+    /// Escape may offer to stop a reply.
     pub(super) fn close_menu(&mut self, editor: Id, rows: &[Id]) -> Result<()> {
-        let closed = self.insist(
+        let closed = self.retry_in_foreground(
             |this| this.focus(editor),
             |this| Ok(this.overlays()?.all().all(|node| !rows.contains(&node.id)).then_some(())),
         )?;
         closed.ok_or_else(|| self.unknown_layout("the menu to close"))?;
-        self.place.menu_over = None;
+        self.changes.menu_over = None;
         Ok(())
     }
 

@@ -1,58 +1,76 @@
 //! Everything short of Send.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use probridge_core::JobId;
-use probridge_core::driver::{ChatRef, DriverError, Outgoing, Rehearsal, Verified};
-use probridge_core::text::excerpt;
+use probridge_core::driver::{ChatRef, DriverError, OfferedModel, Outgoing, Rehearsal, Verified};
+use probridge_core::{Connector, JobId, Surface};
 
-use super::Session;
-use super::reopen::{Search, Verdict};
+use super::search::{Match, Search};
+use super::{Session, remember};
 use crate::profile::{Label, same};
-use crate::screen::{Pane, View, same_text, trouble};
+use crate::screen::{View, trouble};
 use crate::{Result, Tree};
+
+/// How long after Stop has gone an answer may still come. Minutes have been reported.
+const LATE_ANSWER: Duration = Duration::from_mins(10);
 
 /// A message that is ready to go. Sending takes it, so one `prepare` allows one press.
 pub(super) struct Prepared {
     pub job: JobId,
-    pub pane: Pane,
+    pub verified: Verified,
+    /// The connector whose chip is with the message.
+    pub chip: Option<String>,
     pub at: Instant,
 }
 
+/// How far a `prepare` has got.
+#[derive(Default)]
+struct Progress {
+    /// Each step, named as it starts.
+    steps: Vec<&'static str>,
+    /// Set in a rehearsal, which also lists the account's models.
+    offered: Option<Vec<OfferedModel>>,
+}
+
 impl<T: Tree> Session<T> {
-    /// Each step is named in `steps` as it starts.
-    pub fn prepare(
-        &mut self,
-        outgoing: &Outgoing,
-        steps: &mut Vec<&'static str>,
-    ) -> Result<Verified> {
-        let Outgoing { job, text, target, parent } = outgoing;
+    pub fn prepare(&mut self, outgoing: &Outgoing) -> Result<Verified> {
+        self.run_steps(outgoing, &mut Progress::default())
+    }
+
+    pub fn rehearse(&mut self, outgoing: &Outgoing) -> Rehearsal {
+        self.await_pause();
+        let mut progress = Progress { steps: Vec::new(), offered: Some(Vec::new()) };
+        let ready = self.run_steps(outgoing, &mut progress).and_then(|_| {
+            progress.steps.push("find Send, ready to press");
+            self.check_ready(outgoing)
+        });
+        let Progress { mut steps, offered } = progress;
+        let rehearsal = match ready {
+            Ok(_) => Rehearsal::passed(steps),
+            Err(error) => {
+                let failed = steps.pop().unwrap_or_default();
+                Rehearsal::passed(steps).failed_at(failed, &error)
+            }
+        };
+        Rehearsal { offered: offered.unwrap_or_default(), ..rehearsal }
+    }
+
+    fn run_steps(&mut self, outgoing: &Outgoing, progress: &mut Progress) -> Result<Verified> {
+        let Outgoing { job, target, parent, .. } = outgoing;
+        let Progress { steps, offered } = progress;
         self.prepared = None;
-        self.surface = target.surface;
 
-        steps.push("find the app");
-        self.summon()?;
-        steps.push("open the chat surface");
-        let view = self.open_surface(target.surface)?;
-        let pane = view.pane;
-
-        // The person may have sent what an interrupted attempt left in the composer.
-        self.check_unsent(&view, job)?;
-        let has_draft = view.drafts().next().is_some();
-        self.take_back_message(&view)?;
-        let mut view = if has_draft { self.view(pane)? } else { view };
-        if self.filled.is_loose(job)? {
-            steps.push("look for the message in the recent chats");
-            if let Some(found) = self.find_loose(view, outgoing)? {
-                return Err(self.already_sent(&found, job));
-            }
-            // Its chat may have been deleted, archived or pushed down the list since.
-            if !self.accounted_for.contains(job) {
-                return Err(DriverError::MaybeSent);
-            }
-            self.filled.settle(job);
-            view = self.view(pane)?;
+        steps.push("find ChatGPT");
+        if target.surface == Surface::QuickChat {
+            return Err(DriverError::SurfaceUnavailable { surface: "Quick Chat".into() });
         }
+        self.ensure_app_ready()?;
+        steps.push("open Chat");
+        if self.in_browser() {
+            self.open_tab_for(outgoing)?;
+        }
+        let view = self.enter_chat_mode()?;
+        let view = self.clear_earlier_attempt(view, outgoing)?;
 
         steps.push(if parent.is_some() { "reopen the chat" } else { "start a new chat" });
         let view = match parent {
@@ -60,42 +78,75 @@ impl<T: Tree> Session<T> {
             None => self.new_chat(view)?,
         };
         self.borrow(&view)?;
+        if let Some(offered) = offered {
+            steps.push("list the models and their efforts");
+            *offered = self.list_models()?;
+        }
         steps.push("check for limits and errors");
         self.check_notices(&view)?;
-        if let Some(name) = &target.connector_name {
-            steps.push("switch on the connector");
-            if !self.switch_on_connector(&view, name)? {
-                steps.pop();
-                steps.push("look for the connector, which the composer's menu does not list");
-            }
-        }
         // First, so that the text is never one Enter away from the wrong model.
         steps.push("select the model and effort and read them back");
-        self.choose(pane, target)?;
-        steps.push("fill the composer and read it back");
-        let verified = self.fill(pane, job, text).and_then(|()| {
-            // A new chat resets the model, and need not do so at once.
-            steps.push("read the model and effort back again");
-            self.choose(pane, target)
-        });
-        let verified = verified.map_err(|error| self.unless_sent(pane, job, error))?;
-        self.prepared = Some(Prepared { job: job.clone(), pane, at: Instant::now() });
-        Ok(verified)
+        let chosen = self.choose(&target.model, &target.effort)?;
+        let prepared = self.write_message(outgoing, &chosen, steps);
+        let prepared = prepared.map_err(|error| self.unless_sent(job, error))?;
+        Ok(self.prepared.insert(prepared).verified.clone())
     }
 
-    pub fn rehearse(&mut self, outgoing: &Outgoing) -> Rehearsal {
-        let mut steps = Vec::new();
-        let ready = self.prepare(outgoing, &mut steps).and_then(|_| {
-            steps.push("find Send, ready to press");
-            self.check_ready(outgoing)
-        });
-        match ready {
-            Ok(_) => Rehearsal::passed(steps),
-            Err(error) => {
-                let failed = steps.pop().unwrap_or_default();
-                Rehearsal::passed(steps).failed_at(failed, &error)
+    fn write_message(
+        &mut self,
+        outgoing: &Outgoing,
+        chosen: &Verified,
+        steps: &mut Vec<&'static str>,
+    ) -> Result<Prepared> {
+        let Outgoing { job, text, target, uploads, .. } = outgoing;
+        let mut chip =
+            target.connector_name.clone().filter(|_| target.connector != Connector::None);
+        steps.push("fill the composer and read it back");
+        self.fill(job, text, chip.as_deref())?;
+        if let Some(name) = &chip {
+            steps.push("add the connector");
+            if !self.add_chip(text, name)? {
+                steps.pop();
+                steps.push("look for the connector, which the composer's menu does not list");
+                chip = None;
             }
         }
+        if !uploads.is_empty() {
+            steps.push("upload the files");
+            self.upload(uploads)?;
+        }
+        // A new chat resets the model, and need not do so at once.
+        steps.push("read the model and effort back again");
+        let verified = self.choose(&chosen.model, &chosen.effort)?;
+        Ok(Prepared { job: job.clone(), verified, chip, at: Instant::now() })
+    }
+
+    /// Deals with what an interrupted attempt left in the composer, which the person may have sent.
+    fn clear_earlier_attempt(&mut self, mut view: View, outgoing: &Outgoing) -> Result<View> {
+        let job = &outgoing.job;
+        self.check_unsent(&view, job)?;
+        if view.drafts().next().is_some() {
+            self.take_back_message(&view)?;
+            view = self.view()?;
+        }
+        if !self.filled.is_draft_missing(job)? {
+            return Ok(view);
+        }
+        if let Some(found) = self.find_missing_draft(view, outgoing)? {
+            return Err(self.already_sent(&found, job));
+        }
+        // Its chat may have been deleted, archived or pushed down the list since.
+        if !self.accounted_for.contains(job) {
+            return Err(DriverError::MaybeSent);
+        }
+        self.filled.settle(job);
+        // The search has left another chat showing.
+        if let Some(parent) = &outgoing.parent
+            && self.in_browser()
+        {
+            self.show_in_tab(&parent.job)?;
+        }
+        self.view()
     }
 
     pub(super) fn check_unsent(&mut self, view: &View, job: &JobId) -> Result<()> {
@@ -103,26 +154,22 @@ impl<T: Tree> Session<T> {
     }
 
     /// A job whose message has gone must not fail, which would invite a retry.
-    pub(super) fn unless_sent(
-        &mut self,
-        pane: Pane,
-        job: &JobId,
-        error: DriverError,
-    ) -> DriverError {
-        match self.look(pane) {
+    pub(super) fn unless_sent(&mut self, job: &JobId, error: DriverError) -> DriverError {
+        match self.look() {
             Ok(Some(view)) if view.shows_sent(job) => self.already_sent(&view, job),
             _ => error,
         }
     }
 
-    /// The message stays loose, in case the engine never gets to record this.
+    /// The draft stays on record as missing, in case the engine never gets to store this.
     fn already_sent(&mut self, view: &View, job: &JobId) -> DriverError {
         self.undisturbed = None;
-        self.place.sent = Some((view.pane, job.clone()));
+        self.changes.sent = Some(job.clone());
+        self.tabs.claim(job, view.address());
         DriverError::AlreadySent { title: view.title() }
     }
 
-    fn find_loose(&mut self, view: View, outgoing: &Outgoing) -> Result<Option<View>> {
+    fn find_missing_draft(&mut self, view: View, outgoing: &Outgoing) -> Result<Option<View>> {
         let Outgoing { job, parent, .. } = outgoing;
         let title = parent.as_ref().and_then(|parent| parent.title.as_deref());
         let titled = |row: &str| {
@@ -132,78 +179,38 @@ impl<T: Tree> Session<T> {
         let opening = format!("{}{job}", Outgoing::OPENING);
         let judge = |view: &View| {
             let is_within = view.last_prompt().is_some_and(|it| it.contains(&opening));
-            if is_within || view.shows_sent(job) { Verdict::Found } else { Verdict::Other }
+            if is_within || view.shows_sent(job) { Match::Found } else { Match::Other }
         };
         let recent = self.profile().layout.recent_chats;
-        self.search(view, &Search { titled: &titled, recent, judge: &judge }, title.is_some())
+        let search = Search { titled: &titled, recent, judge: &judge, needs_turns: true };
+        self.search(view, &search, title.is_some())
     }
 
     fn continue_chat(&mut self, view: View, parent: &ChatRef) -> Result<View> {
-        let view = self.open_chat_of(view, parent, true)?.ok_or(DriverError::ChatNotFound)?;
+        self.open_chat_of(view, parent, true)?.ok_or(DriverError::ChatNotFound)?;
         // A report can be written well before its reply ends.
-        let is_idle = |view: &View| view.button(Label::Stop).is_none();
-        let waits_for_person = trouble::awaits_approval;
         let view = self.wait(self.waits().reply_end, |this| {
-            Ok(Some(this.view(view.pane)?).filter(|it| is_idle(it) || waits_for_person(it)))
+            let view = this.view()?;
+            if trouble::awaits_approval(&view) {
+                return Err(DriverError::ApprovalNeeded);
+            }
+            Ok(this.has_reply_ended(&view, &parent.job).then_some(view))
         })?;
-        match view {
-            Some(view) if waits_for_person(&view) => Err(DriverError::ApprovalNeeded),
-            Some(view) => Ok(view),
-            None => Err(DriverError::ReplyInProgress),
-        }
+        view.ok_or(DriverError::ReplyInProgress)
     }
 
-    fn fill(&mut self, pane: Pane, job: &JobId, text: &str) -> Result<()> {
-        let view = self.view(pane)?;
-        self.borrow(&view)?;
-        let editor = self.require(view.composer().map(|it| it.editor), view.composer_label())?;
-        self.check_person()?;
-        self.filled.note(job, text)?;
-        self.accounted_for.retain(|it| it != job);
-        self.undisturbed = Some(job.clone());
-        self.place.filled = Some(pane);
-        let holds_it = |view: &View| view.composer().is_some_and(|it| it.holds(text));
-        if holds_it(&view) {
-            return Ok(());
+    /// Stop can go well before the answer comes, so its absence alone is believed only in the end.
+    pub(super) fn has_reply_ended(&mut self, view: &View, job: &JobId) -> bool {
+        if view.button(Label::Stop).is_some() || trouble::awaits_approval(view) {
+            return false;
         }
-        let mut tried = false;
-        let filled = self.insist(
-            |this| {
-                // A second try comes after a wait, in which they may have typed.
-                if std::mem::replace(&mut tried, true) {
-                    let view = this.view(pane)?;
-                    this.check_unsent(&view, job)?;
-                    this.borrow(&view)?;
-                }
-                this.set_text(editor, text)
-            },
-            |this| Ok(this.look(pane)?.filter(holds_it)),
-        )?;
-        if filled.is_some() {
-            return Ok(());
+        if view.last_exchange().is_some_and(|it| it.has_footer) || trouble::in_reply(view).is_some()
+        {
+            return true;
         }
-        let view = self.view(pane)?;
-        self.check_notices(&view)?;
-        Err(self.not_filled(&view, text))
-    }
-
-    /// The error for a composer that is not ready to send `text`.
-    pub(super) fn not_filled(&mut self, view: &View, text: &str) -> DriverError {
-        let read = view.composer().map_or("", |composer| composer.text);
-        let (what, wanted, read) = if same_text(read, text) {
-            let state = if view.button(Label::Send).is_some() { "disabled" } else { "missing" };
-            (
-                format!("button {}", view.profile.describe(Label::Send)),
-                "enabled".into(),
-                state.into(),
-            )
-        } else {
-            let alike = text.chars().zip(read.chars()).take_while(|(a, b)| a == b).count();
-            let from_there =
-                |text: &str| excerpt(&text.chars().skip(alike).collect::<String>(), 30);
-            let what = format!("composer's text from character {}", alike + 1);
-            (what, from_there(text), from_there(read))
-        };
-        self.keep_failure(DriverError::NotVerified { what, wanted, read })
+        let known = self.unanswered.iter().find(|(of, _)| of == job).map(|(_, until)| *until);
+        let until = known.unwrap_or_else(|| Instant::now() + LATE_ANSWER);
+        remember(&mut self.unanswered, (job.clone(), until));
+        Instant::now() >= until
     }
 }

@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use probridge_core::driver::{ChatRef, DriverError, Outgoing, SendOutcome};
 
+use super::fill::has_exactly;
 use super::{Session, remember};
 use crate::node::Id;
 use crate::profile::Label;
-use crate::screen::{Pane, View, trouble};
+use crate::screen::{View, trouble};
 use crate::{Result, Tree, unresponsive};
 
 /// How long a reading of the picker is trusted. The engine only writes to disk in between.
@@ -15,7 +16,7 @@ const PICKER_FRESH_FOR: Duration = Duration::from_secs(2);
 
 impl<T: Tree> Session<T> {
     pub fn send(&mut self, outgoing: &Outgoing) -> SendOutcome {
-        let (pane, button) = match self.check_ready(outgoing) {
+        let (button, chip) = match self.check_ready(outgoing) {
             Ok(ready) => ready,
             Err(sent @ DriverError::AlreadySent { .. }) => return SendOutcome::Unknown(sent),
             Err(error) => return SendOutcome::NotLanded(error),
@@ -25,10 +26,12 @@ impl<T: Tree> Session<T> {
             Err(error) => return SendOutcome::NotLanded(error),
         };
 
+        // From here the tab may hold the chat, so it is not closed whatever happens.
+        self.tabs.claim(&outgoing.job, None);
         // A press that fails may have landed and one that succeeds may do nothing, so only the
         // transcript counts, and there is no second press whatever it shows.
         let pressed = self.reader.tree.press(&button);
-        match self.confirm(pane, outgoing) {
+        match self.confirm(outgoing, chip.as_deref()) {
             Ok(Some(outcome)) => outcome,
             Ok(None) => SendOutcome::Unknown(pressed.err().unwrap_or_else(|| {
                 self.keep_failure(unresponsive(
@@ -40,19 +43,19 @@ impl<T: Tree> Session<T> {
         }
     }
 
-    /// Checks once more all that `prepare` verified.
-    pub(super) fn check_ready(&mut self, outgoing: &Outgoing) -> Result<(Pane, Id)> {
+    /// Checks once more all that `prepare` verified. Gives Send, and the chip that is with the text.
+    pub(super) fn check_ready(&mut self, outgoing: &Outgoing) -> Result<(Id, Option<String>)> {
         let prepared = self.prepared.take().filter(|prepared| prepared.job == outgoing.job);
         let prepared =
             prepared.ok_or_else(|| unresponsive("get the message", "it was not prepared"))?;
         if prepared.at.elapsed() > PICKER_FRESH_FOR {
-            let view = self.view(prepared.pane)?;
+            let view = self.view()?;
             self.check_unsent(&view, &outgoing.job)?;
-            let chosen = self.choose(prepared.pane, &outgoing.target);
-            chosen.map_err(|error| self.unless_sent(prepared.pane, &outgoing.job, error))?;
+            let chosen = self.choose(&prepared.verified.model, &prepared.verified.effort);
+            chosen.map_err(|error| self.unless_sent(&outgoing.job, error))?;
         }
 
-        let view = self.view(prepared.pane)?;
+        let view = self.view()?;
         self.check_unsent(&view, &outgoing.job)?;
         let (in_place, wanted) = match &outgoing.parent {
             Some(parent) => (view.ends_with(&parent.job), "the earlier job's chat"),
@@ -65,33 +68,39 @@ impl<T: Tree> Session<T> {
         if let Some(notice) = trouble::beside_chat(&view) {
             return Err(notice);
         }
-        match view.composer().filter(|it| it.holds(&outgoing.text)).and_then(|it| it.send) {
-            Some(send) => Ok((prepared.pane, send.id)),
+        if !outgoing.uploads.is_empty() && !has_exactly(&view, &outgoing.uploads) {
+            return Err(self.not_uploaded(&view, &outgoing.uploads));
+        }
+        let composer =
+            view.composer().filter(|it| it.holds(&outgoing.text, prepared.chip.as_deref()));
+        match composer.and_then(|it| it.send) {
+            Some(send) => Ok((send.id, prepared.chip)),
             None => Err(self.not_filled(&view, &outgoing.text)),
         }
     }
 
-    fn confirm(&mut self, pane: Pane, outgoing: &Outgoing) -> Result<Option<SendOutcome>> {
+    fn confirm(&mut self, outgoing: &Outgoing, chip: Option<&str>) -> Result<Option<SendOutcome>> {
         let waits = self.waits();
         let has_landed = |view: &View| view.ends_with(&outgoing.job);
         let seen = self.until(waits.sent, |this| {
-            Ok(this.look(pane)?.filter(|it| has_landed(it) || trouble::beside_chat(it).is_some()))
+            Ok(this.look()?.filter(|it| has_landed(it) || trouble::beside_chat(it).is_some()))
         })?;
         let mut landed = seen.filter(has_landed);
         if landed.is_none() {
             // A notice may come before a message that went through all the same.
-            landed = self.wait(waits.settle, |this| Ok(this.look(pane)?.filter(has_landed)))?;
+            landed = self.wait(waits.settle, |this| Ok(this.look()?.filter(has_landed)))?;
         }
         if let Some(view) = landed {
             return Ok(Some(self.landed(outgoing, &view)));
         }
 
-        let view = self.view(pane)?;
+        let view = self.view()?;
         let untouched = view.button(Label::Stop).is_none()
-            && view.composer().is_some_and(|it| crate::screen::same_text(it.text, &outgoing.text));
+            && view.composer().is_some_and(|it| it.has_text(&outgoing.text, chip));
         Ok(self.check_notices(&view).err().map(|notice| match notice {
             // Only an outright refusal is certain. After an error the servers may have the message.
             DriverError::UsageLimit { .. } | DriverError::MessageTooLong if untouched => {
+                self.tabs.unclaim();
                 SendOutcome::NotLanded(notice)
             }
             notice => SendOutcome::Unknown(notice),
@@ -99,7 +108,7 @@ impl<T: Tree> Session<T> {
     }
 
     fn landed(&mut self, outgoing: &Outgoing, view: &View) -> SendOutcome {
-        self.place.sent = Some((view.pane, outgoing.job.clone()));
+        self.changes.sent = Some(outgoing.job.clone());
         self.filled.settle(&outgoing.job);
         SendOutcome::Landed { title: view.title() }
     }
@@ -107,7 +116,7 @@ impl<T: Tree> Session<T> {
     pub fn find_sent(&mut self, chat: &ChatRef) -> Result<Option<ChatRef>> {
         // From here, the job comes back to `prepare` only on a person's word that it was not sent.
         remember(&mut self.accounted_for, chat.job.clone());
-        self.summon()?;
+        self.ensure_app_ready()?;
         let view = self.reach(chat, true)?;
         Ok(view.map(|view| ChatRef { job: chat.job.clone(), title: view.title() }))
     }

@@ -1,6 +1,7 @@
 //! Looking at a sent job's chat, and stopping its reply.
 
 use std::thread::sleep;
+use std::time::Instant;
 
 use probridge_core::JobId;
 use probridge_core::driver::{ChatRef, DriverError, Observation, Reply, Stopped, Watch};
@@ -8,7 +9,7 @@ use probridge_core::driver::{ChatRef, DriverError, Observation, Reply, Stopped, 
 use super::{Session, remember};
 use crate::node::Node;
 use crate::profile::Label;
-use crate::screen::{Pane, View, markdown, trouble};
+use crate::screen::{View, markdown, trouble};
 use crate::snapshot::Reach;
 use crate::{Result, Tree};
 
@@ -42,22 +43,28 @@ impl<T: Tree> Session<T> {
     }
 
     pub fn stop(&mut self, chat: &ChatRef) -> Result<Stopped> {
-        self.summon()?;
-        let Some(view) = self.reach(chat, true)? else { return Ok(Stopped::Unreachable) };
+        self.ensure_app_ready()?;
+        if self.reach(chat, true)?.is_none() {
+            return Ok(Stopped::Unreachable);
+        }
         let is_its_chat = |view: &View| view.ends_with(&chat.job);
         // Stop is disabled for its first moment.
-        let ready = self.until_view(view.pane, |view| {
+        let ready = self.until_view(|view| {
             is_its_chat(view) && view.button(Label::Stop).is_none_or(|stop| !stop.disabled)
         })?;
         let Some(view) = ready else { return Ok(Stopped::Unreachable) };
-        if let Some(stop) = view.button(Label::Stop) {
-            self.press(stop.id)?;
-        } else if trouble::awaits_approval(&view) {
-            // The card hides Stop, and is not ours to answer.
-            return Ok(Stopped::Unreachable);
+        let Some(stop) = view.button(Label::Stop) else {
+            // An approval hides Stop and is not ours to answer, and an answer may still be coming.
+            let has_ended = self.has_reply_ended(&view, &chat.job);
+            return Ok(if has_ended { Stopped::Yes } else { Stopped::Unreachable });
+        };
+        self.press(stop.id)?;
+        let over = self.until_view(|it| {
+            is_its_chat(it) && it.composer().is_some() && it.button(Label::Stop).is_none()
+        })?;
+        if over.is_some() {
+            remember(&mut self.unanswered, (chat.job.clone(), Instant::now()));
         }
-        let over =
-            self.until_view(view.pane, |it| is_its_chat(it) && it.button(Label::Send).is_some())?;
         Ok(over.map_or(Stopped::Unreachable, |_| Stopped::Yes))
     }
 
@@ -65,25 +72,35 @@ impl<T: Tree> Session<T> {
         self.late_titles.iter().find(|(of, _)| of == job).map(|(_, title)| title.clone())
     }
 
-    /// The pane that shows the job's chat, if one does.
+    /// The job's chat, if it is showing.
     fn showing(&mut self, job: &JobId) -> Result<Option<View>> {
-        let frame = self.frame()?;
-        for pane in [Pane::Panel, Pane::Main] {
-            if let Some(view) = self.pane_in(&frame, pane)?.filter(|view| view.ends_with(job)) {
-                return Ok(Some(view));
-            }
+        if self.in_browser() && !self.select_tab_of(job)? {
+            return Ok(None);
         }
-        Ok(None)
+        let frame = self.frame()?;
+        let view = self.view_in(&frame)?.filter(|view| view.ends_with(job));
+        self.tabs.note_address(job, view.as_ref().and_then(View::address));
+        Ok(view)
     }
 
     /// The job's chat, opened if it is not showing.
     pub(super) fn reach(&mut self, chat: &ChatRef, recent: bool) -> Result<Option<View>> {
+        self.may_uncover = true;
         if let Some(view) = self.showing(&chat.job)? {
             return Ok(Some(view));
         }
-        self.check_person()?;
-        let view = self.open_surface(self.surface)?;
-        self.place.visited = Some((view.pane, chat.job.clone()));
+        let view = if self.in_browser() {
+            let view = self.show_in_tab(&chat.job)?;
+            // The chat's own draft is not in the way of a look, but any other is.
+            if !view.ends_with(&chat.job) && !self.tabs.is_current_fresh() {
+                self.borrow(&view)?;
+            }
+            view
+        } else {
+            self.check_person()?;
+            self.enter_chat_mode()?
+        };
+        self.changes.visited = Some(chat.job.clone());
         self.open_chat_of(view, chat, recent)
     }
 
@@ -94,7 +111,7 @@ impl<T: Tree> Session<T> {
         }
         // The footer can come before the last of the text, so an end has to be seen twice.
         sleep(self.waits().settle);
-        let Some(view) = self.look(view.pane)?.filter(|it| it.ends_with(&watch.chat.job)) else {
+        let Some(view) = self.look()?.filter(|it| it.ends_with(&watch.chat.job)) else {
             return Ok(Reply::Hidden);
         };
         Ok(match self.read_reply(&view)? {
@@ -111,22 +128,29 @@ impl<T: Tree> Session<T> {
         if trouble::awaits_approval(view) || floating == Some(DriverError::ApprovalNeeded) {
             return Ok(Reply::AwaitingApproval);
         }
+        let mut notices = [trouble::beside_chat(view), floating].into_iter().flatten().peekable();
+        if let Some(warning @ DriverError::SuspiciousActivity { .. }) = notices.peek() {
+            return Err(warning.clone());
+        }
         let Some(exchange) = view.last_exchange().filter(|_| view.button(Label::Stop).is_none())
         else {
             return Ok(Reply::Responding);
         };
         // A notice beside a finished reply is about the next message.
-        let beside = trouble::beside_chat(view).or(floating).filter(|_| !exchange.has_footer);
+        let beside = notices.next().filter(|_| !exchange.has_footer);
         match trouble::in_reply(view).or(beside) {
             Some(DriverError::ApprovalNeeded) => return Ok(Reply::AwaitingApproval),
             Some(DriverError::SignedOut) => return Err(DriverError::SignedOut),
             Some(DriverError::UsageLimit { notice }) => return Ok(Reply::UsageLimit { notice }),
+            Some(DriverError::SuspiciousActivity { notice }) => {
+                return Ok(Reply::SuspiciousActivity { notice });
+            }
             Some(DriverError::AppError { notice }) => return Ok(Reply::Failed { notice }),
             Some(other) => return Ok(Reply::Failed { notice: other.to_string() }),
             None if !exchange.has_footer => return Ok(Reply::Responding),
             None => {}
         }
-        let ids: Vec<_> = exchange.reply.iter().map(|part| part.id).collect();
+        let ids: Vec<_> = exchange.answer.iter().map(|part| part.id).collect();
         let parts = self.reader.snapshot(&ids, Reach::ALL)?;
         let is_whole =
             parts.len() == ids.len() && parts.iter().flat_map(Node::all).all(|it| !it.gap);
