@@ -1,10 +1,12 @@
 //! A tree that goes wrong on cue, around a real one.
 
+use std::collections::HashMap;
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use probridge_chat_ui::{App, Facts, Key, Presence, Result, Tree, unresponsive};
+use probridge_chat_ui::{App, Facts, Key, Presence, Result, Tabs, Tree, unresponsive};
 
 use crate::browser::Browser;
 
@@ -17,6 +19,17 @@ pub(crate) enum Fault {
     Person,
     /// The action lands, and reports a timeout.
     Timeout,
+    CloseTabs,
+    ReloadTabs,
+}
+
+/// Another app's window hides ours, whose tree then stands still until it is brought forward.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cover {
+    /// The platform says so.
+    Reported,
+    /// It does not.
+    Unreported,
 }
 
 /// What the cases and the driver's thread share.
@@ -32,6 +45,9 @@ pub(crate) struct Stage {
     pub blind_actions: usize,
     /// The app takes keys only while in front, and is not there until it is brought forward.
     pub in_background: bool,
+    pub cover: Option<Cover>,
+    /// The person is typing in another app.
+    pub typing_elsewhere: bool,
     /// While this is set, presses report success and do nothing, and it counts them.
     pub dead_presses: Option<usize>,
     /// How many nodes the driver has read.
@@ -47,15 +63,38 @@ impl SharedStage {
     }
 }
 
-pub(crate) struct Faulty<T, const BACKGROUND: bool> {
-    pub inner: T,
-    pub stage: SharedStage,
-    pub came_forward: bool,
+pub(crate) struct Faulty<T: Tree, const BACKGROUND: bool> {
+    inner: T,
+    stage: SharedStage,
+    came_forward: bool,
+    /// Each answer as it was first given since the window was covered.
+    frozen_facts: HashMap<T::Element, Option<Facts>>,
+    frozen_children: HashMap<Slice<T>, Vec<T::Element>>,
+}
+
+type Slice<T> = (<T as Tree>::Element, Range<usize>);
+
+/// Replaces each fresh answer with the first that was given for its key.
+fn freeze<K: Clone + Eq + std::hash::Hash, V: Clone>(
+    first: &mut HashMap<K, V>,
+    keys: &[K],
+    fresh: Vec<V>,
+) -> Vec<V> {
+    keys.iter().zip(fresh).map(|(key, it)| first.entry(key.clone()).or_insert(it).clone()).collect()
 }
 
 impl<T: Tree, const BACKGROUND: bool> Faulty<T, BACKGROUND> {
+    pub fn new(inner: T, stage: SharedStage) -> Self {
+        let (frozen_facts, frozen_children) = Default::default();
+        Self { inner, stage, came_forward: false, frozen_facts, frozen_children }
+    }
+
     fn is_behind(&self) -> bool {
         self.stage.get().in_background && !self.came_forward
+    }
+
+    fn cover(&self) -> Option<Cover> {
+        self.stage.get().cover.filter(|_| !self.came_forward)
     }
 
     fn act(&mut self, action: impl FnOnce(&mut T) -> Result<()>) -> Result<()> {
@@ -68,6 +107,8 @@ impl<T: Tree, const BACKGROUND: bool> Faulty<T, BACKGROUND> {
         match stage.cue.take_if(|(after, _)| *after == actions) {
             Some((_, Fault::Timeout)) => return Err(unresponsive("answer", "timed out")),
             Some((_, Fault::Quit)) => stage.browser = None,
+            Some((_, Fault::CloseTabs)) => stage.browser.as_mut().unwrap().close_tabs(),
+            Some((_, Fault::ReloadTabs)) => stage.browser.as_mut().unwrap().reload_tabs(),
             Some((_, lasting)) => stage.active = Some(lasting),
             None => {}
         }
@@ -79,9 +120,11 @@ impl<T: Tree, const BACKGROUND: bool> Tree for Faulty<T, BACKGROUND> {
     type Element = T::Element;
 
     const WORKS_IN_BACKGROUND: bool = BACKGROUND || T::WORKS_IN_BACKGROUND;
+    const CAN_UPLOAD: bool = T::CAN_UPLOAD;
 
     fn attach(&mut self, app: &App) -> Result<bool> {
-        assert!(app.pid.is_some(), "the suite drives only the browser that it started");
+        let is_ours = app.pid.is_some() && app.url.starts_with("http://127.0.0.1:");
+        assert!(is_ours, "the suite drives only the browser that it started");
         self.inner.attach(app)
     }
 
@@ -91,7 +134,11 @@ impl<T: Tree, const BACKGROUND: bool> Tree for Faulty<T, BACKGROUND> {
 
     fn presence(&mut self) -> Result<Presence> {
         let mut real = self.inner.presence()?;
-        real.in_front &= !self.is_behind();
+        real.in_front &= !self.is_behind() && self.cover().is_none();
+        real.covered |= self.cover() == Some(Cover::Reported);
+        if self.stage.get().typing_elsewhere {
+            (real.in_front, real.idle) = (false, Duration::ZERO);
+        }
         Ok(match self.stage.get().active {
             Some(Fault::Lock) => Presence { locked: true, ..real },
             Some(Fault::OffScreen) => Presence { on_screen: false, ..real },
@@ -106,14 +153,22 @@ impl<T: Tree, const BACKGROUND: bool> Tree for Faulty<T, BACKGROUND> {
 
     fn read(&mut self, elements: &[Self::Element]) -> Result<Vec<Option<Facts>>> {
         self.stage.get().nodes_read += elements.len();
-        self.inner.read(elements)
+        let fresh = self.inner.read(elements)?;
+        Ok(match self.cover() {
+            Some(_) => freeze(&mut self.frozen_facts, elements, fresh),
+            None => fresh,
+        })
     }
 
     fn children(
         &mut self,
         parents: &[(Self::Element, Range<usize>)],
     ) -> Result<Vec<Vec<Self::Element>>> {
-        self.inner.children(parents)
+        let fresh = self.inner.children(parents)?;
+        Ok(match self.cover() {
+            Some(_) => freeze(&mut self.frozen_children, parents, fresh),
+            None => fresh,
+        })
     }
 
     fn press(&mut self, element: &Self::Element) -> Result<()> {
@@ -132,12 +187,25 @@ impl<T: Tree, const BACKGROUND: bool> Tree for Faulty<T, BACKGROUND> {
         self.act(|tree| tree.set_text(element, text))
     }
 
+    fn hover(&mut self, element: &Self::Element) -> Result<bool> {
+        self.inner.hover(element)
+    }
+
+    fn upload(&mut self, editor: &Self::Element, files: &[PathBuf]) -> Result<()> {
+        self.act(|tree| tree.upload(editor, files))
+    }
+
+    fn tabs(&mut self) -> Option<&mut dyn Tabs> {
+        self.inner.tabs()
+    }
+
     fn key(&mut self, key: Key) -> Result<()> {
         if self.is_behind() { Ok(()) } else { self.act(|tree| tree.key(key)) }
     }
 
     fn bring_forward(&mut self) -> Result<()> {
         self.came_forward = true;
+        (self.frozen_facts, self.frozen_children) = Default::default();
         self.inner.bring_forward()
     }
 

@@ -15,18 +15,20 @@ mod browser;
 mod cases;
 mod desktop;
 mod faults;
-mod page;
 mod rig;
+mod site;
 
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Trial};
 use probridge_chat_ui::Tree;
 
-pub use page::{Message, State};
-pub use rig::{Rig, eventually, new_job};
+pub use browser::Launch;
+pub use rig::{Rig, eventually, followup, new_job};
+pub use site::{File, Message, State};
 
 /// A test's name, and its body, which panics to fail.
 pub type Case = (&'static str, fn(&mut Rig));
@@ -44,18 +46,29 @@ thread_local! {
     static RIG: RefCell<Option<Rig>> = const { RefCell::new(None) };
 }
 
-/// Runs the suite and `extra` with the usual test arguments. All are ignored tests, since they
-/// need Chromium.
+/// Runs the suite for a driver of the desktop app, and `extra`, with the usual test arguments. All
+/// are ignored tests, since they need Chromium.
 pub fn run<T: Tree + 'static>(make_tree: fn() -> T, extra: &[Case]) -> ExitCode {
+    let cases = [cases::common(), cases::in_the_app(), extra.into()].concat();
+    run_cases(cases, move || Rig::new(Launch::App, move |_| make_tree()))
+}
+
+/// As [`run`], for a driver of a browser. `make_tree` is given its user data folder.
+pub fn run_in_browser<T: Tree + 'static>(make_tree: fn(PathBuf) -> T, extra: &[Case]) -> ExitCode {
+    let cases = [cases::common(), cases::in_a_browser(), extra.into()].concat();
+    run_cases(cases, move || Rig::new(Launch::Open, make_tree))
+}
+
+fn run_cases(cases: Vec<Case>, new_rig: impl Fn() -> Rig + Copy + Send + 'static) -> ExitCode {
     let mut arguments = Arguments::from_args();
     arguments.test_threads = Some(1);
-    let mut trials: Vec<_> = cases::all()
-        .chain(extra.iter().copied())
+    let mut trials: Vec<_> = cases
+        .into_iter()
         .map(|(path, case)| {
             let name =
                 path.split_once("::").map_or(path, |(_, rest)| rest.trim_start_matches("cases::"));
             let body = move || {
-                let mut rig = RIG.take().unwrap_or_else(|| Rig::new(make_tree));
+                let mut rig = RIG.take().unwrap_or_else(new_rig);
                 let outcome = catch_unwind(AssertUnwindSafe(|| case(&mut rig)));
                 // After a failure the browser may be in any state, so the next case gets a new one.
                 outcome.map(|()| RIG.set(Some(rig))).map_err(|panic| resume_unwind(panic))

@@ -15,7 +15,7 @@ use crate::contract::{App, Received};
 use crate::{Instructions, Route, eventually};
 
 /// Newest first.
-const MODELS: [&str; 2] = ["6.2", "6"];
+const MODELS: [&str; 3] = ["6.2", "6", "GPT-5.6 Sol"];
 
 /// Something that goes wrong, once, at the next call that it fits.
 #[derive(Clone, Debug)]

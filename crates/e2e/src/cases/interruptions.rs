@@ -7,13 +7,23 @@ use super::chat_of;
 use crate::faults::Fault;
 use crate::{Case, Rig, cases, new_job};
 
-pub const CASES: &[Case] = cases![
-    the_app_quits_at_each_step,
+pub const CASES: &[Case] = cases![the_app_quits_at_each_step];
+pub const IN_THE_APP: &[Case] = cases![
     the_window_goes_off_screen_at_each_step,
     the_screen_locks_at_each_step,
     the_person_starts_typing_at_each_step,
     a_mode_menu_that_was_left_open_is_no_obstacle,
 ];
+pub const IN_A_BROWSER: &[Case] =
+    cases![the_tab_is_closed_at_each_step, the_page_is_reloaded_at_each_step];
+
+fn the_tab_is_closed_at_each_step(rig: &mut Rig) {
+    at_each_step(rig, Fault::CloseTabs, None);
+}
+
+fn the_page_is_reloaded_at_each_step(rig: &mut Rig) {
+    at_each_step(rig, Fault::ReloadTabs, None);
+}
 
 fn the_app_quits_at_each_step(rig: &mut Rig) {
     at_each_step(rig, Fault::Quit, None);
@@ -32,7 +42,7 @@ fn the_person_starts_typing_at_each_step(rig: &mut Rig) {
 }
 
 fn a_mode_menu_that_was_left_open_is_no_obstacle(rig: &mut Rig) {
-    rig.begin(json!({ "quickChat": false, "mode": "Codex" }));
+    rig.begin(json!({ "mode": "Codex" }));
     rig.stage.get().cue = Some((1, Fault::Lock));
     let outgoing = new_job("Whatever happens.");
     rig.refused(&outgoing);
@@ -46,8 +56,8 @@ fn a_mode_menu_that_was_left_open_is_no_obstacle(rig: &mut Rig) {
 /// is then carried on as the engine would.
 fn at_each_step(rig: &mut Rig, fault: Fault, code: Option<&str>) {
     for step in 1.. {
-        // Two stops, since more would only repeat the same key.
-        rig.begin(json!({ "efforts": ["High", "Pro"], "oldChats": 0 }));
+        // The newest model and two stops, since more would only repeat the same actions.
+        rig.begin(json!({ "efforts": ["High", "Pro"], "startsWith": 0, "oldChats": 0 }));
         rig.stage.get().cue = Some((step, fault));
         let outgoing = new_job("Whatever happens.");
         let outcome = rig.attempt(&outgoing);
@@ -67,7 +77,7 @@ fn at_each_step(rig: &mut Rig, fault: Fault, code: Option<&str>) {
                     code.is_none_or(|code| code == <&str>::from(&error)),
                     "step {step}: {error}"
                 );
-                rig.deliver(&outgoing);
+                assert_eq!(rig.deliver(&outgoing).model.as_deref(), Some("6.2"));
             }
             SendOutcome::Unknown(_) => {
                 let found = rig.block_on(rig.driver.find_sent(&chat_of(&outgoing, None))).unwrap();

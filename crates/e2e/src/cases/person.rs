@@ -8,15 +8,15 @@ use crate::faults::Fault;
 use crate::{Case, Rig, cases, new_job};
 
 pub const CASES: &[Case] = cases![
-    a_draft_is_never_overwritten,
-    a_draft_in_codex_is_not_in_quick_chats_way,
-    a_draft_behind_the_history_is_kept_too,
     a_message_that_they_edit_becomes_their_draft,
     a_message_that_they_send_is_not_sent_again,
     a_message_that_they_send_first_is_not_verified,
     a_vanished_message_that_they_sent_out_of_reach_is_in_doubt,
     a_vanished_message_that_they_cleared_goes_on_their_word,
     a_vanished_message_that_the_app_lost_is_filled_again,
+];
+pub const IN_THE_APP: &[Case] = cases![
+    a_draft_is_never_overwritten,
     taking_a_message_back_waits_until_they_pause,
     nothing_is_touched_while_they_type,
     their_mode_and_thread_are_put_back,
@@ -25,35 +25,13 @@ pub const CASES: &[Case] = cases![
 ];
 
 fn a_draft_is_never_overwritten(rig: &mut Rig) {
-    for (surface, switches) in [
-        ("panel", json!({})),
-        ("main", json!({ "quickChat": false, "ownExchanges": 1 })),
-        ("work", json!({ "quickChat": false, "mode": "Codex" })),
-    ] {
+    for switches in [json!({}), json!({ "ownExchanges": 1 }), json!({ "mode": "Codex" })] {
         rig.begin(switches);
-        rig.page("type", json!({ "surface": surface, "text": "half a thought" }));
+        rig.page("type", json!({ "text": "half a thought" }));
         assert_eq!(rig.refused(&new_job("Later.")), DriverError::DraftPresent);
         assert_eq!(rig.state().drafts, ["half a thought"]);
         assert_eq!(rig.stage.get().actions, 0);
     }
-}
-
-fn a_draft_in_codex_is_not_in_quick_chats_way(rig: &mut Rig) {
-    rig.begin(json!({ "mode": "Codex" }));
-    rig.page("type", json!({ "surface": "work", "text": "half a thought" }));
-    rig.deliver(&new_job("Now."));
-    let state = rig.state();
-    assert_eq!(state.drafts, ["half a thought"]);
-    assert_eq!((state.mode.as_str(), state.focus.as_deref()), ("Codex", Some("Do anything")));
-}
-
-fn a_draft_behind_the_history_is_kept_too(rig: &mut Rig) {
-    rig.begin(json!({}));
-    rig.page("type", json!({ "surface": "panel", "text": "half a thought" }));
-    rig.page("showHistory", json!({}));
-    let followup = super::followup(&new_job("Long ago."), Some("Private plans"));
-    assert_eq!(rig.refused(&followup), DriverError::DraftPresent);
-    assert_eq!(rig.state().drafts, ["half a thought"]);
 }
 
 fn a_message_that_they_edit_becomes_their_draft(rig: &mut Rig) {
@@ -61,7 +39,7 @@ fn a_message_that_they_edit_becomes_their_draft(rig: &mut Rig) {
     let outgoing = new_job("As prepared.");
     rig.block_on(rig.driver.prepare(&outgoing)).unwrap();
     let edited = format!("{} And this.", outgoing.text);
-    rig.page("type", json!({ "surface": "panel", "text": edited }));
+    rig.page("type", json!({ "text": edited }));
     rig.block_on(rig.driver.release());
     rig.restart_driver();
     assert_eq!(rig.attempt(&outgoing), SendOutcome::NotLanded(DriverError::DraftPresent));
@@ -73,19 +51,19 @@ fn a_message_that_they_send_is_not_sent_again(rig: &mut Rig) {
     rig.begin(json!({}));
     let outgoing = new_job("Once.");
     rig.block_on(rig.driver.prepare(&outgoing)).unwrap();
-    rig.page("pressSend", json!({ "surface": "panel" }));
-    rig.page("open", json!({ "surface": "panel", "id": OWN_CHAT }));
+    rig.page("pressSend", json!({}));
+    rig.page("open", json!({ "id": OWN_CHAT }));
     rig.restart_driver();
     assert!(matches!(rig.refused(&outgoing), DriverError::AlreadySent { .. }));
     assert!(rig.received(&outgoing).is_some());
-    assert_eq!(rig.state().panel_chat, Some(OWN_CHAT));
+    assert!(rig.in_browser() || rig.state().chat == Some(OWN_CHAT));
 }
 
 fn a_message_that_they_send_first_is_not_verified(rig: &mut Rig) {
     rig.begin(json!({}));
     let outgoing = new_job("Once.");
     rig.block_on(rig.driver.prepare(&outgoing)).unwrap();
-    rig.page("pressSend", json!({ "surface": "panel" }));
+    rig.page("pressSend", json!({}));
     let outcome = rig.block_on(rig.driver.send(&outgoing));
     assert!(
         matches!(outcome, SendOutcome::Unknown(DriverError::AlreadySent { .. })),
@@ -94,17 +72,26 @@ fn a_message_that_they_send_first_is_not_verified(rig: &mut Rig) {
     assert!(rig.received(&outgoing).is_some());
 }
 
+/// Ends an attempt with its message left in the person's reach. In the app they start typing. In
+/// a browser, where that cannot be seen, the daemon dies.
+fn interrupt(rig: &mut Rig) {
+    if rig.in_browser() {
+        return rig.restart_driver();
+    }
+    rig.stage.get().active = Some(Fault::Person);
+    rig.block_on(rig.driver.release());
+    rig.recover();
+}
+
 fn a_vanished_message_that_they_sent_out_of_reach_is_in_doubt(rig: &mut Rig) {
     rig.begin(json!({}));
     rig.override_profile("layout.recent_chats = 1");
     let outgoing = new_job("Once.");
     rig.block_on(rig.driver.prepare(&outgoing)).unwrap();
-    rig.stage.get().active = Some(Fault::Person);
-    rig.page("pressSend", json!({ "surface": "panel" }));
-    rig.page("open", json!({ "surface": "panel" }));
+    rig.page("pressSend", json!({}));
+    rig.page("open", json!({}));
     rig.page("addChat", json!({ "title": "Newer", "prompt": "Hello" }));
-    rig.block_on(rig.driver.release());
-    rig.recover();
+    interrupt(rig);
     // The doubt stands until the engine has taken it over, whichever process dies first.
     for _ in 0..2 {
         assert_eq!(rig.refused(&outgoing), DriverError::MaybeSent);
@@ -118,10 +105,8 @@ fn a_vanished_message_that_they_cleared_goes_on_their_word(rig: &mut Rig) {
     rig.begin(json!({ "oldChats": 0 }));
     let outgoing = new_job("Once.");
     rig.block_on(rig.driver.prepare(&outgoing)).unwrap();
-    rig.stage.get().active = Some(Fault::Person);
-    rig.block_on(rig.driver.release());
-    rig.page("type", json!({ "surface": "panel", "text": "" }));
-    rig.recover();
+    interrupt(rig);
+    rig.page("type", json!({ "text": "" }));
     assert_eq!(rig.refused(&outgoing), DriverError::MaybeSent);
     assert_eq!(rig.block_on(rig.driver.find_sent(&chat_of(&outgoing, None))), Ok(None));
     rig.block_on(rig.driver.release());
@@ -136,32 +121,30 @@ fn a_vanished_message_that_the_app_lost_is_filled_again(rig: &mut Rig) {
         let outgoing = new_job("Once.");
         rig.block_on(rig.driver.prepare(&outgoing)).unwrap();
         if quits {
-            rig.stage.get().browser = None;
+            rig.quit_browser();
+        } else if rig.in_browser() {
+            rig.close_tabs();
         } else {
             rig.page("relaunch", json!({}));
         }
         rig.block_on(rig.driver.release());
         rig.recover();
         rig.deliver(&outgoing);
-        assert!(rig.state().visits > 0, "it was looked for first");
+        assert!(rig.in_browser() || rig.state().visits > 0, "it was looked for first");
     }
 }
 
 fn taking_a_message_back_waits_until_they_pause(rig: &mut Rig) {
-    rig.begin(json!({ "mode": "Codex" }));
+    rig.begin(json!({}));
     rig.block_on(rig.driver.prepare(&new_job("Later."))).unwrap();
-    rig.page("type", json!({ "surface": "work", "text": "half a thought" }));
     rig.stage.get().active = Some(Fault::Person);
     let actions = rig.stage.get().actions;
     rig.block_on(rig.driver.release());
-    assert_eq!(rig.stage.get().actions, actions);
-    assert_eq!(rig.state().focus.as_deref(), Some("Do anything"));
+    assert_eq!((rig.stage.get().actions, rig.state().drafts.len()), (actions, 1));
 
     rig.recover();
     rig.block_on(rig.driver.release());
-    let state = rig.state();
-    assert_eq!(state.drafts, ["half a thought"]);
-    assert_eq!(state.focus.as_deref(), Some("Do anything"));
+    assert_eq!(rig.state().drafts, [""; 0]);
 }
 
 fn nothing_is_touched_while_they_type(rig: &mut Rig) {
@@ -172,41 +155,32 @@ fn nothing_is_touched_while_they_type(rig: &mut Rig) {
 }
 
 fn their_mode_and_thread_are_put_back(rig: &mut Rig) {
-    rig.begin(json!({ "quickChat": false, "mode": "Codex" }));
-    let before = rig.state().main_chat;
+    rig.begin(json!({ "mode": "Codex" }));
+    let before = rig.state().chat;
     let outgoing = new_job("Meanwhile.");
-    assert_eq!(rig.deliver(&outgoing).surface, "main");
+    assert_eq!(rig.deliver(&outgoing).surface, "chat");
     let state = rig.state();
-    assert_eq!((state.mode.as_str(), state.main_chat), ("Codex", before));
+    assert_eq!((state.mode.as_str(), state.chat), ("Codex", before));
     // The title was noted on the way out.
     assert_eq!(rig.observe(&outgoing.job, false).title.as_deref(), Some("Task 1"));
-
-    rig.begin(json!({}));
-    rig.page("open", json!({ "surface": "panel", "id": OWN_CHAT }));
-    rig.deliver(&new_job("Meanwhile."));
-    assert_eq!(rig.state().panel_chat, Some(OWN_CHAT));
 }
 
 fn their_chat_is_told_from_another_of_its_title(rig: &mut Rig) {
-    rig.begin(json!({ "quickChat": false, "ownExchanges": 9, "title": "Private plans" }));
+    rig.begin(json!({ "ownExchanges": 9, "title": "Private plans" }));
     rig.deliver(&new_job("Meanwhile."));
-    assert_eq!(rig.state().main_chat, Some(OWN_CHAT));
+    assert_eq!(rig.state().chat, Some(OWN_CHAT));
 }
 
 fn watching_never_flips_between_chats(rig: &mut Rig) {
     rig.begin(json!({ "outcome": "approval" }));
     let outgoing = new_job("Write a file.");
     rig.deliver(&outgoing);
-    rig.page("open", json!({ "surface": "panel", "id": OWN_CHAT }));
+    rig.page("open", json!({ "id": OWN_CHAT }));
     let actions = rig.stage.get().actions;
     assert_eq!(rig.observe(&outgoing.job, false).reply, Reply::Hidden);
     assert_eq!(rig.stage.get().actions, actions);
 
     assert_eq!(rig.observe(&outgoing.job, true).reply, Reply::AwaitingApproval);
-    assert_eq!(rig.state().panel_chat, Some(OWN_CHAT));
-
-    rig.page("closePanel", json!({}));
-    assert_eq!(rig.observe(&outgoing.job, true).reply, Reply::AwaitingApproval);
     let state = rig.state();
-    assert_eq!((state.panel_open, state.presses), (false, vec!["send".into()]));
+    assert_eq!((state.chat, state.presses), (Some(OWN_CHAT), vec!["send".into()]));
 }

@@ -4,7 +4,7 @@ use probridge_core::driver::{Reply, Stopped};
 use serde_json::json;
 
 use super::chat_of;
-use crate::{Case, Rig, cases, eventually, new_job};
+use crate::{Case, Rig, cases, eventually, followup, new_job};
 
 pub const CASES: &[Case] = cases![
     a_reply_is_rebuilt_as_markdown,
@@ -36,10 +36,9 @@ fn ended(text: &str) -> Reply {
 
 fn a_reply_is_rebuilt_as_markdown(rig: &mut Rig) {
     let (more, more_markdown) = ("<p>More.</p>".repeat(60), "\n\nMore.".repeat(60));
-    for (locale, headings) in [("en", true), ("en", false), ("zh", true)] {
-        rig.begin(
-            json!({ "reply": format!("{RENDERED}{more}"), "locale": locale, "headings": headings }),
-        );
+    for (locale, thoughts) in [("en", 0), ("en", 200), ("zh", 2)] {
+        let reply = format!("{RENDERED}{more}");
+        rig.begin(json!({ "reply": reply, "locale": locale, "thoughts": thoughts }));
         let outgoing = new_job("Review.");
         rig.deliver(&outgoing);
         assert_eq!(rig.outcome(&outgoing.job), ended(&format!("{MARKDOWN}{more_markdown}")));
@@ -51,13 +50,15 @@ fn a_stale_response_complete_ends_nothing(rig: &mut Rig) {
     let parent = new_job("First.");
     rig.deliver(&parent);
     rig.page("set", json!({ "outcome": "hold" }));
-    let next = super::followup(&parent, None);
+    let next = followup(&parent, None);
     let chat = rig.deliver(&next).chat;
     assert_eq!(rig.observe(&next.job, false).reply, Reply::Responding);
-    // Nor does Stop going away, with only the earlier reply's footer there.
-    std::thread::sleep(std::time::Duration::from_secs(1));
-    rig.page("reply", json!({ "id": chat, "state": "paused" }));
-    assert_eq!(rig.observe(&next.job, false).reply, Reply::Responding);
+    // Nor does a lost connection, or Stop going before the answer comes.
+    rig.page("set", json!({ "thoughts": 3 }));
+    for state in ["interrupted", "silent"] {
+        rig.page("reply", json!({ "id": chat, "state": state }));
+        assert_eq!(rig.observe(&next.job, false).reply, Reply::Responding, "{state}");
+    }
     rig.page("reply", json!({ "id": chat, "state": "done", "reply": "<p>Second.</p>" }));
     assert_eq!(rig.outcome(&next.job), ended("Second."));
 }
@@ -70,19 +71,23 @@ fn a_footer_before_the_text_settles_ends_nothing(rig: &mut Rig) {
 }
 
 fn limits_errors_and_approvals_are_seen(rig: &mut Rig) {
+    let failed: fn(String) -> Reply = |notice| Reply::Failed { notice };
     rig.begin(json!({ "locale": "zh" }));
-    for (outcome, expected) in [
-        ("limit", Reply::UsageLimit { notice: "You've reached your Thinking limit".into() }),
-        ("error", Reply::Failed { notice: "无法发送此 ChatGPT 消息".into() }),
-        ("approval", Reply::AwaitingApproval),
-        ("finish", ended("Done.")),
+    for (outcome, text, expected) in [
+        ("fail", "无法发送此 ChatGPT 消息", failed),
+        ("fail", "Thinking failed", failed),
+        ("fail", "Something went wrong", failed),
+        ("fail", "You've reached your Thinking limit", |notice| Reply::UsageLimit { notice }),
+        ("fail", "Suspicious activity detected", |notice| Reply::SuspiciousActivity { notice }),
+        ("approval", "", |_| Reply::AwaitingApproval),
+        ("finish", "Done.", |text| ended(&text)),
     ] {
-        rig.page("set", json!({ "outcome": outcome }));
+        rig.page("set", json!({ "outcome": outcome, "reply": text }));
         let outgoing = new_job("Too many requests");
         rig.deliver(&outgoing);
-        assert_eq!(rig.outcome(&outgoing.job), expected);
+        assert_eq!(rig.outcome(&outgoing.job), expected(text.into()));
     }
-    assert_eq!(rig.state().presses, ["send"; 4]);
+    assert_eq!(rig.state().presses, ["send"; 7]);
 }
 
 fn a_title_is_captured_when_it_arrives(rig: &mut Rig) {

@@ -76,6 +76,13 @@ fn a_limit_is_certain_but_an_error_is_not(rig: &mut Rig) {
     rig.begin(json!({ "banner": "Messages limit reached" }));
     assert_eq!(rig.refused(&new_job("Wait.")), limit);
 
+    let notice = "Suspicious activity detected. Try again later.";
+    rig.begin(json!({ "banner": notice }));
+    assert_eq!(
+        rig.refused(&new_job("Wait.")),
+        DriverError::SuspiciousActivity { notice: notice.into() }
+    );
+
     rig.begin(json!({ "send": "limit" }));
     assert_eq!(rig.attempt(&new_job("Wait.")), SendOutcome::NotLanded(limit));
 
@@ -86,8 +93,8 @@ fn a_limit_is_certain_but_an_error_is_not(rig: &mut Rig) {
 
 fn a_change_between_prepare_and_send_stops_the_send(rig: &mut Rig) {
     let outgoing = new_job("As prepared.");
-    let edited = json!({ "surface": "panel", "text": "Mine now" });
-    let moved = json!({ "surface": "panel", "id": super::OWN_CHAT });
+    let edited = json!({ "text": "Mine now" });
+    let moved = json!({ "id": super::OWN_CHAT });
     for (command, arguments) in [("type", edited), ("open", moved)] {
         rig.begin(json!({}));
         rig.block_on(rig.driver.prepare(&outgoing)).unwrap();
@@ -112,7 +119,8 @@ fn a_message_left_by_a_crash_is_replaced(rig: &mut Rig) {
 fn a_message_that_is_already_in_the_chat_is_not_sent_again(rig: &mut Rig) {
     rig.begin(json!({}));
     let outgoing = new_job("Once.");
-    rig.deliver(&outgoing);
+    rig.block_on(rig.driver.prepare(&outgoing)).unwrap();
+    rig.page("pressSend", json!({}));
     rig.restart_driver();
     assert!(matches!(rig.refused(&outgoing), DriverError::AlreadySent { .. }));
 }

@@ -2,12 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use probridge_core::Surface;
 use probridge_core::driver::SendOutcome;
 use serde_json::{Value, json};
 
 use super::OWN_CHAT;
-use crate::{Case, Rig, cases, new_job};
+use crate::{Case, Rig, cases, eventually, new_job};
 
 pub const CASES: &[Case] = cases![no_more_is_read_with_ten_times_the_history];
 
@@ -31,12 +30,15 @@ fn no_more_is_read_with_ten_times_the_history(rig: &mut Rig) {
     let [small, large] = [1, 10].map(|times| {
         rig.begin(history(times, times));
         let first = new_job("Count this.");
+        rig.deliver(&first);
+        rig.outcome(&first.job);
+        rig.page("open", json!({ "id": OWN_CHAT }));
+        eventually("the long chat", || (rig.state().turns > 1).then_some(()));
+        rig.page("set", json!({}));
         rig.observe(&first.job, false);
         rig.stage.get().nodes_read = 0;
         rig.observe(&first.job, false);
-        let nodes = rig.stage.get().nodes_read;
-        rig.deliver(&first);
-        nodes
+        rig.stage.get().nodes_read
     });
     assert!(small < 200 && large <= small, "{small} nodes, then {large}");
     if let Ok(sends) = std::env::var("PROBRIDGE_E2E_TIMED_SENDS") {
@@ -45,36 +47,23 @@ fn no_more_is_read_with_ten_times_the_history(rig: &mut Rig) {
 }
 
 fn print_timings(rig: &mut Rig, sends: usize) {
-    let starts = [
-        ("Quick Chat, over the long chat", Surface::QuickChat, Some(OWN_CHAT)),
-        ("main window, from the long chat", Surface::Main, Some(OWN_CHAT)),
-        ("main window, from an empty chat", Surface::Main, None),
-    ];
-    for (stored, drawn) in [(1, 1), (10, 1), (10, 10)] {
-        rig.begin(history(stored, drawn));
-        println!("\n{stored} times the history, {} nodes", 5000 * drawn);
-        for (name, surface, open) in starts {
-            let [send, page] = [time_send, time_page_alone].map(|time| {
-                let once = |_| {
-                    if rig.state().main_chat != open {
-                        rig.page("open", json!({ "surface": "main", "id": open }));
-                    }
-                    rig.page("closePanel", json!({}));
-                    time(rig, surface)
-                };
-                let mut taken: Vec<_> = (0..sends).map(once).collect();
-                taken.sort();
-                taken[sends / 2]
-            });
-            println!("  {name}: {send:.2?}; the page alone {page:.2?}");
-        }
+    for (name, switches) in [
+        ("3 chats", json!({})),
+        ("400 chats in the page", history(1, 1)),
+        ("4,000 chats, 400 in the page", history(10, 1)),
+        ("4,000 chats in the page", history(10, 10)),
+    ] {
+        rig.begin(switches);
+        let mut taken: Vec<_> = (0..sends).map(|_| time_send(rig)).collect();
+        taken.sort();
+        println!("\n{name}: median {:.2?}, worst {:.2?}", taken[sends / 2], taken[sends - 1]);
     }
 }
 
-/// From before the new chat to the verified send, with the model and the effort both to be changed.
-fn time_send(rig: &mut Rig, surface: Surface) -> Duration {
-    let mut outgoing = new_job(&"A task of an ordinary length. ".repeat(40));
-    outgoing.target.surface = surface;
+/// From before the new chat to the verified send, with Chat, the model and the effort all to be
+/// chosen. In a browser that includes opening the tab and loading the page.
+fn time_send(rig: &mut Rig) -> Duration {
+    let outgoing = new_job(&"A task of an ordinary length. ".repeat(40));
     let start = Instant::now();
     rig.block_on(rig.driver.prepare(&outgoing)).unwrap();
     let outcome = rig.block_on(rig.driver.send(&outgoing));
@@ -82,14 +71,4 @@ fn time_send(rig: &mut Rig, surface: Surface) -> Duration {
     rig.block_on(rig.driver.release());
     assert!(matches!(outcome, SendOutcome::Landed { .. }) && rig.received(&outgoing).is_some());
     taken
-}
-
-/// What Chromium takes to show a new chat and its first message in the tree, with no driver.
-fn time_page_alone(rig: &mut Rig, surface: Surface) -> Duration {
-    let surface = if surface == Surface::Main { "main" } else { "panel" };
-    let start = Instant::now();
-    rig.page("open", json!({ "surface": surface }));
-    rig.page("type", json!({ "surface": surface, "text": "A task" }));
-    rig.page("pressSend", json!({ "surface": surface }));
-    start.elapsed()
 }

@@ -52,7 +52,7 @@ fn no_message_goes_twice_or_astray(rig: &mut Rig, part: usize) {
             0..4 => {
                 let fault = random.choice(FAULTS).unwrap();
                 let mut stage = rig.stage.get();
-                stage.cue = Some((stage.actions + random.usize(1..11), fault));
+                stage.cue = Some((stage.actions + random.usize(1..22), fault));
                 note(&format!("{fault:?}"));
             }
             4..7 => {
@@ -61,7 +61,7 @@ fn no_message_goes_twice_or_astray(rig: &mut Rig, part: usize) {
                 note(send);
             }
             7 => {
-                rig.page("type", json!({ "surface": "panel", "text": "half a thought" }));
+                rig.page("type", json!({ "text": "half a thought" }));
                 note("draft");
             }
             _ => {}
@@ -90,9 +90,9 @@ fn no_message_goes_twice_or_astray(rig: &mut Rig, part: usize) {
         assert_eq!(JobId::first_in(&message.text).as_ref(), Some(job));
         assert_eq!(
             (message.model.as_deref(), message.effort.as_deref()),
-            (Some("GPT-5.6 Sol"), Some("Pro"))
+            (Some("6.2"), Some("Pro"))
         );
-        assert!(message.chat > 0 && message.surface != "work", "{message:?}");
+        assert!(message.chat > 0 && message.surface == "chat", "{message:?}");
         assert_eq!(chats.insert(message.chat, job), parent.as_ref(), "{message:?}");
     }
     println!(
@@ -104,11 +104,10 @@ fn no_message_goes_twice_or_astray(rig: &mut Rig, part: usize) {
 fn any_window(random: &mut fastrand::Rng) -> Value {
     json!({
         "locale": random.choice(["en", "en", "es", "zh"]),
-        "picker": random.choice(["rows", "advanced", "power"]),
+        "newChatOpens": random.choice(["chat", "work"]),
+        "announces": random.choice(["version", "effort"]),
         "mode": random.choice(["ChatGPT", "Codex"]),
         "title": random.choice(["", "Review"]),
-        "quickChat": random.u8(..3) > 0,
-        "headings": random.bool(),
         "writingBlock": random.bool(),
         "ownExchanges": random.usize(..3),
         "send": "normal",
@@ -118,7 +117,7 @@ fn any_window(random: &mut fastrand::Rng) -> Value {
 /// Plays the person, who ends each fault, and ChatGPT, which reports.
 fn see_through(rig: &mut Rig, bridge: &Bridge, job: &JobId) {
     let arrived = |rig: &Rig| {
-        rig.state().messages.into_iter().find(|it| JobId::first_in(&it.text).as_ref() == Some(job))
+        rig.messages().into_iter().find(|it| JobId::first_in(&it.text).as_ref() == Some(job))
     };
     let mut answered = None;
     eventually("the job to end", || {

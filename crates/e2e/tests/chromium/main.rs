@@ -2,6 +2,8 @@
 
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 mod binary;
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+mod daemon;
 #[cfg(target_os = "linux")]
 mod x11;
 

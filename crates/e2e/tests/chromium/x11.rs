@@ -30,7 +30,7 @@ fn display() -> (RustConnection, Window) {
 }
 
 fn another_app_gets_no_key_and_keeps_its_focus_and_clipboard(rig: &mut Rig) {
-    rig.begin(json!({ "sidebar": false }));
+    rig.begin(json!({}));
     let (x, root) = display();
     let other = x.generate_id().unwrap();
     let listening = CreateWindowAux::new().event_mask(EventMask::KEY_PRESS);

@@ -1,0 +1,22 @@
+//! The Chromium suite with the browser driver, and the real binary on the same page.
+
+#[path = "../chromium/binary.rs"]
+mod binary;
+#[cfg(target_os = "linux")]
+mod consent;
+#[path = "../chromium/daemon.rs"]
+mod daemon;
+mod soak;
+
+use probridge_browser::BrowserTree;
+
+fn main() -> std::process::ExitCode {
+    let extra = [
+        binary::CASES,
+        soak::CASES,
+        #[cfg(target_os = "linux")]
+        consent::CASES,
+    ];
+    let tree = |folder: std::path::PathBuf| BrowserTree::new(move || Some(folder.clone()));
+    probridge_e2e::run_in_browser(tree, &extra.concat())
+}
