@@ -1,4 +1,4 @@
-//! The main job, by hand, with a binary that has nothing of the checkout around it.
+//! Runs one job with the manual driver, using an installed binary.
 
 use std::path::Path;
 
