@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -23,7 +24,9 @@ pub enum FileError {
 #[derive(Debug)]
 pub struct UserFile {
     path: PathBuf,
-    bytes: Option<Vec<u8>>,
+    exists: bool,
+    /// The encoding named by the byte-order mark, if there is one.
+    bom: Option<&'static Encoding>,
     text: String,
 }
 
@@ -33,12 +36,13 @@ impl UserFile {
         let bytes = read_if_present(path)?;
         let content = bytes.as_deref().unwrap_or_default();
         let (text, _, is_malformed) = UTF_8.decode(content);
+        let bom = Encoding::for_bom(content).map(|(encoding, _)| encoding);
         if is_malformed {
             let before = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
             let line = before.split('\n').count();
             return Err(FileError::FileNotUnicode { path: path.into(), line });
         }
-        Ok(Self { path: path.into(), text: text.into_owned(), bytes })
+        Ok(Self { path: path.into(), text: text.into_owned(), exists: bytes.is_some(), bom })
     }
 
     /// The path that it was read by.
@@ -53,10 +57,10 @@ impl UserFile {
 
     /// Whether there was a file.
     pub fn exists(&self) -> bool {
-        self.bytes.is_some()
+        self.exists
     }
 
-    /// Fails if the file is marked read-only. A rename would get past that mark.
+    /// Fails if the file is marked read-only. An atomic rename would otherwise replace it.
     pub fn check_writable(&self) -> Result<(), FileError> {
         match fs::metadata(&self.path) {
             Ok(metadata) if metadata.permissions().readonly() => {
@@ -69,7 +73,7 @@ impl UserFile {
     /// Writes what was read to a new, private file named `<name>.<tag>.bak` beside this one.
     pub fn back_up(&self, tag: &str) -> Result<PathBuf, FileError> {
         let write = || -> io::Result<PathBuf> {
-            let mut copy = stage(&self.path, self.bytes.as_deref().unwrap_or_default())?;
+            let mut copy = write_temp(&self.path, &self.encode(&self.text))?;
             let mut backup = self.path.with_added_extension(format!("{tag}.bak"));
             let mut number = 1;
             while let Err(refusal) = copy.persist_noclobber(&backup) {
@@ -92,17 +96,19 @@ impl UserFile {
         let failed = unusable("write", &self.path);
         let target = link_target(&self.path);
         let bytes = self.encode(text);
-        let staged = stage(&target, &bytes).map_err(&failed)?;
+        let staged = write_temp(&target, &bytes).map_err(&failed)?;
         let metadata = fs::metadata(&target).ok();
         if let Some(metadata) = &metadata {
             keep_owner(staged.as_file(), metadata);
             staged.as_file().set_permissions(metadata.permissions()).map_err(&failed)?;
         }
-        if read_if_present(&self.path)? != self.bytes {
+        if read_if_present(&self.path)?.as_deref()
+            != self.exists.then_some(&*self.encode(&self.text))
+        {
             return Err(FileError::FileChangedMeanwhile { path: self.path.clone() });
         }
-        if metadata.as_ref().is_some_and(has_other_names) {
-            // A rename would leave the file's other names with the old text.
+        if metadata.as_ref().is_some_and(has_hard_links) {
+            // A rename would break the hard links.
             return fs::write(&target, bytes).map_err(failed);
         }
         // Unlike `persist`, a rename works on Windows while a reader has the file open.
@@ -110,18 +116,16 @@ impl UserFile {
         fs::rename(&staged, &target).inspect_err(|_| drop(fs::remove_file(&staged))).map_err(failed)
     }
 
-    fn encode(&self, text: &str) -> Vec<u8> {
-        let old = self.bytes.as_deref().unwrap_or_default();
-        let (encoding, mark_length) = Encoding::for_bom(old).unwrap_or((UTF_8, 0));
-        let mut bytes = old[..mark_length].to_vec();
+    fn encode<'a>(&self, text: &'a str) -> Cow<'a, [u8]> {
+        let Some(encoding) = self.bom else { return text.as_bytes().into() };
+        let marked = format!("\u{feff}{text}");
         if encoding == UTF_16LE {
-            bytes.extend(text.encode_utf16().flat_map(u16::to_le_bytes));
+            marked.encode_utf16().flat_map(u16::to_le_bytes).collect()
         } else if encoding == UTF_16BE {
-            bytes.extend(text.encode_utf16().flat_map(u16::to_be_bytes));
+            marked.encode_utf16().flat_map(u16::to_be_bytes).collect()
         } else {
-            bytes.extend(text.as_bytes());
+            marked.into_bytes().into()
         }
-        bytes
     }
 }
 
@@ -141,7 +145,7 @@ fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>, FileError> {
     }
 }
 
-/// Where a chain of links ends, even if nothing is there yet. Reading has ruled out a loop.
+/// Follows symlinks, even to a file that does not exist yet. `read` has already failed on a loop.
 fn link_target(path: &Path) -> PathBuf {
     let mut path = path.to_path_buf();
     while let Ok(next) = fs::read_link(&path) {
@@ -151,8 +155,8 @@ fn link_target(path: &Path) -> PathBuf {
     path
 }
 
-/// A private temporary file beside `path` that holds these bytes durably.
-fn stage(path: &Path, bytes: &[u8]) -> io::Result<tempfile::NamedTempFile> {
+/// Writes and syncs a private temporary file beside `path`.
+fn write_temp(path: &Path, bytes: &[u8]) -> io::Result<tempfile::NamedTempFile> {
     let folder = path.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;
     let mut staged = tempfile::Builder::new().prefix(".probridge-").tempfile_in(folder)?;
@@ -164,7 +168,7 @@ fn stage(path: &Path, bytes: &[u8]) -> io::Result<tempfile::NamedTempFile> {
 #[cfg(unix)]
 fn keep_owner(file: &fs::File, old: &fs::Metadata) {
     use std::os::unix::fs::{MetadataExt, fchown};
-    // Only root may give a file away, and only root could have taken it.
+    // Keeps the user as the owner under sudo. Without root this may fail, which is harmless.
     let _ = fchown(file, Some(old.uid()), Some(old.gid()));
 }
 
@@ -172,12 +176,12 @@ fn keep_owner(file: &fs::File, old: &fs::Metadata) {
 fn keep_owner(_: &fs::File, _: &fs::Metadata) {}
 
 #[cfg(unix)]
-fn has_other_names(metadata: &fs::Metadata) -> bool {
+fn has_hard_links(metadata: &fs::Metadata) -> bool {
     std::os::unix::fs::MetadataExt::nlink(metadata) > 1
 }
 
 #[cfg(not(unix))]
-fn has_other_names(_: &fs::Metadata) -> bool {
+fn has_hard_links(_: &fs::Metadata) -> bool {
     false
 }
 

@@ -3,7 +3,7 @@
 
 use toml_edit::{DocumentMut, Item, Table, TableLike, TomlError, Value};
 
-use crate::lines::{keep_line_ends, splice};
+use crate::lines::{apply_diff, keep_line_ends};
 
 /// Applies `edit` to TOML text. Other lines keep their bytes, and whole-line comments all survive.
 pub fn edit_toml<T>(
@@ -14,16 +14,16 @@ pub fn edit_toml<T>(
     let before = document.to_string();
     let outcome = edit(&mut document);
     let after = document.to_string();
-    // The data is compared as text, in which `nan` equals itself.
+    // Compared as text, since `nan` does not equal itself as a value.
     let data = |text: &str| text.parse::<toml::Table>().ok().map(|table| table.to_string());
-    // Lines say nothing of syntax, so equal ones can be mistaken for each other. Where that would
-    // change the meaning, the reprint's order is used.
-    let checked = |edited: String| (data(&edited) == data(&after)).then_some(edited);
-    let spliced = |base| splice(base, &before, &after, comments_among);
-    let edited = checked(spliced(text))
-        .or_else(|| checked(keep_line_ends(text, &spliced(&before))))
-        .unwrap_or_else(|| keep_line_ends(text, &after));
-    edited.parse::<DocumentMut>()?;
+    let apply_to = |base| {
+        Some(apply_diff(base, &before, &after, comment_lines))
+            .filter(|edited| data(edited) == data(&after))
+    };
+    // A line diff can confuse equal lines of different keys. If that changes the data, give up the
+    // original order of lines, and then the comments of what was removed.
+    let edited = apply_to(text)
+        .unwrap_or_else(|| keep_line_ends(text, apply_to(&before).as_ref().unwrap_or(&after)));
     Ok((edited, outcome))
 }
 
@@ -44,14 +44,14 @@ pub fn set_value(table: &mut dyn TableLike, key: &str, value: Option<Value>) {
 pub fn append_table(document: &mut DocumentMut) -> Table {
     let mut table = Table::new();
     table.set_position(Some(last_position(document.as_table()) + 1));
-    let mut lead_in = document.trailing().as_str().unwrap_or_default().to_owned();
-    if !lead_in.is_empty() && !lead_in.ends_with('\n') {
-        lead_in.push('\n');
+    let mut prefix = document.trailing().as_str().unwrap_or_default().to_owned();
+    if !prefix.is_empty() && !prefix.ends_with('\n') {
+        prefix.push('\n');
     }
     if !document.to_string().is_empty() {
-        lead_in.push('\n');
+        prefix.push('\n');
     }
-    table.decor_mut().set_prefix(lead_in);
+    table.decor_mut().set_prefix(prefix);
     document.set_trailing("");
     table
 }
@@ -65,12 +65,13 @@ fn last_position(table: &Table) -> isize {
     inner.chain(table.position()).max().unwrap_or(0)
 }
 
-/// The comments among lines that are going, with the blank lines that do not lead into a setting.
-fn comments_among(lines: &[&str]) -> String {
+/// The comments among removed lines, and the blank lines that come before a comment.
+fn comment_lines(lines: &[&str]) -> String {
     let is_setting = |line: &str| !line.trim().is_empty() && !line.trim().starts_with('#');
     let kept = lines.iter().enumerate().filter_map(|(index, &line)| {
-        let leads_in = line.trim().is_empty() && lines.get(index + 1).is_none_or(|l| is_setting(l));
-        (!is_setting(line) && !leads_in).then_some(line)
+        let is_before_setting =
+            line.trim().is_empty() && lines.get(index + 1).is_none_or(|l| is_setting(l));
+        (!is_setting(line) && !is_before_setting).then_some(line)
     });
     kept.collect()
 }
