@@ -12,7 +12,7 @@ use crate::output::{Outcome, Output};
 #[derive(clap::Args)]
 pub struct Args {
     /// The project's folder. By default the host's root, or else the working directory
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = crate::setup::path())]
     workspace: Option<PathBuf>,
     /// The longest that one status call waits. Keep it under the host's own limit for a call
     #[arg(long, value_name = "SECONDS", default_value_t = 45)]

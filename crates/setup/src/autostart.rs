@@ -1,4 +1,4 @@
-//! `probridge autostart`: which services the route needs, and handing what runs over to them.
+//! `probridge autostart`: installs and removes the services that the route needs.
 
 use std::time::Duration;
 
@@ -41,7 +41,7 @@ pub async fn off(machine: &Machine, mode: Mode) -> Report {
 
 /// Runs a service as launchd or systemd would: with its state folder and a log, and again after a
 /// failure, for as long as it is installed.
-pub async fn keep(machine: &Machine, service: Service) -> Result<(), Problem> {
+pub async fn supervise(machine: &Machine, service: Service) -> Result<(), Problem> {
     let unit = service.on(machine);
     let log = unit.log_path();
     machine.state.create().map_err(problem)?;
@@ -68,7 +68,7 @@ pub(crate) async fn enable(machine: &Machine, service: Service, mode: Mode) -> S
     let take_over = async {
         let was_running = is_running(machine, service).await;
         let action = unit.enable()?;
-        // One that was started some other way holds the lock that the service needs.
+        // An instance started by hand holds the lock that the service needs.
         if was_running && action == Action::Added {
             stop(machine, service).await?;
             unit.enable()?;
@@ -82,7 +82,7 @@ pub(crate) async fn enable(machine: &Machine, service: Service, mode: Mode) -> S
 pub(crate) async fn disable(machine: &Machine, service: Service, mode: Mode) -> Vec<Step> {
     let unit = service.on(machine);
     let was_running = is_running(machine, service).await;
-    // Ours first, since it lets a send finish; Windows would simply end the process.
+    // Stop it ourselves first, so that a send can finish. Windows would just kill the process.
     let stopped = if mode == Mode::Apply { stop(machine, service).await } else { Ok(()) };
     let mut steps = Vec::from_iter(match stopped {
         Ok(()) => was_running.then(|| Step::new(service, Action::Stopped, "")),
@@ -102,7 +102,7 @@ fn step(machine: &Machine, service: Service, outcome: Result<Action, Problem>) -
     }
 }
 
-/// A service that cannot run would fail at each login, out of sight.
+/// Checked now, since a service would fail silently at each login.
 fn check_tunnel_can_run(machine: &Machine) -> Result<(), Problem> {
     TunnelSettings::require(machine)?.find_client(machine)?;
     tunnel::TunnelKey::load(machine).map(drop)

@@ -4,8 +4,6 @@ use std::path::{Path, PathBuf};
 
 use probridge_core::Problem;
 
-use crate::hosts::Host;
-
 /// Why a host's config or a service could not be set up.
 #[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -22,7 +20,7 @@ pub enum SetupError {
          Fix that, or edit the {host} entry by hand: see docs/hosts.md.",
         path.display()
     )]
-    HostConfigUnexpected { path: PathBuf, key: String, host: Host },
+    HostConfigUnexpected { path: PathBuf, key: String, host: &'static str },
     #[error("{} cannot be read: {detail}. Upgrade ProBridge, or remove the file and repeat the set-up.", path.display())]
     SetupRecordUnreadable { path: PathBuf, detail: String },
     #[error(
@@ -49,7 +47,7 @@ impl From<SetupError> for Problem {
     }
 }
 
-/// [`Problem::of`] in the shape that `map_err` takes.
+/// [`Problem::of`] by value, for `map_err`.
 pub(crate) fn problem<E: Display>(error: E) -> Problem
 where
     for<'a> &'a E: Into<&'static str>,

@@ -6,7 +6,7 @@ use strum::VariantArray;
 
 use crate::hosts::{Entry, Host};
 use crate::service::Service;
-use crate::tunnel::{CLIENT_SOURCES, CONNECTORS_URL, KEYS_URL, TUNNELS_URL};
+use crate::tunnel::{CLIENT_SOURCES, KEYS_URL, TUNNELS_URL};
 use crate::tunnel::{TunnelSettings, TunnelStatus};
 use crate::{Action, Choices, Machine, Report, Route, Step, System, settings};
 
@@ -29,7 +29,19 @@ const TUNNEL_STILL_RUNS: &str = "The tunnel is still running, so ChatGPT still h
 const WORKSPACE_UNUSED: &str = "`--workspace` had no effect: it is for Claude Desktop alone, which \
     this run did not set up. Other hosts use the project that they have open.";
 
+const CODEX_EXEC: &str = "Codex asks before it starts a job. `codex exec` cannot ask, so give it \
+    `-c mcp_servers.probridge.default_tools_approval_mode=approve`.";
+
 const RESTART_HOSTS: &str = "Restart any host that is open, since it still has the server loaded.";
+
+const ONLY_READS_ATTACHMENTS: &str = "With no connector, ChatGPT sees only the files attached to a job, and \
+    edits none. For edits we recommend the built-in connector: `probridge setup --route builtin`.";
+
+const ALLOW_ACTIONS: &str = "In ChatGPT's Settings > Plugins, set that plugin's Permissions to \"Allow all \
+    actions\". The default, \"Allow low-risk actions\", can block edits and reports.";
+
+/// Where connectors are added to ChatGPT, which calls them plugins.
+const PLUGINS_URL: &str = "https://chatgpt.com/plugins";
 
 const ACCESSIBILITY_PANE: &str = "System Settings > Privacy & Security > Accessibility";
 
@@ -59,11 +71,11 @@ pub fn after_install(
                  `localant tools profile coding`. For DevSpace: `npx @waishnav/devspace init`."
                     .into(),
             );
-            next.push(add_in_chatgpt(
+            next.extend(add_in_chatgpt(
                 "the URL that it prints (for LocalAnt, Authentication: None)",
             ));
         }
-        Connector::None => {}
+        Connector::None => notes.push(ONLY_READS_ATTACHMENTS.into()),
     }
     // In a dry run, a tunnel that would be stopped is still there.
     let is_stopped =
@@ -75,7 +87,7 @@ pub fn after_install(
         if route != Route::None && config.settings.target.connector_name.is_none() {
             let config = machine.state.config_path();
             next.push(format!(
-                "Put that app's name at the top of {}: `connector_name = \"NAME\"`.",
+                "Put that plugin's name at the top of {}: `connector_name = \"NAME\"`.",
                 config.display()
             ));
         }
@@ -91,6 +103,12 @@ pub fn after_install(
             ));
         } else if !changed.is_empty() {
             next.push(format!("Restart {}, to load the server.", names(changed.into_iter())));
+        }
+        let asks = |entry: Entry| !entry.sets_approval_mode();
+        if hosts.contains(&Host::Codex)
+            && Entry::find(Host::Codex, machine).is_ok_and(|entry| entry.is_none_or(asks))
+        {
+            notes.push(CODEX_EXEC.into());
         }
         let is_off = |host: &&Host| {
             Entry::find(**host, machine).ok().flatten().is_some_and(|entry| entry.is_disabled())
@@ -152,7 +170,7 @@ pub fn after_uninstall(machine: &Machine, tunnel: Option<&TunnelSettings>, repor
             "If you made a tunnel, revoke its key at {KEYS_URL}, and delete it at {TUNNELS_URL}."
         ),
     });
-    next.push(format!("Remove the connector from ChatGPT at {CONNECTORS_URL}."));
+    next.push(format!("Remove the connector from ChatGPT at {PLUGINS_URL}."));
     if machine.system == System::MacOs {
         next.push(format!("Remove probridge from {ACCESSIBILITY_PANE}."));
     }
@@ -191,16 +209,17 @@ fn builtin_connector(machine: &Machine, config: &Config) -> Vec<String> {
             ),
         ),
         (!TunnelStatus::is_supervised(machine), START_TUNNEL.into()),
-        (
-            true,
-            add_in_chatgpt(&format!("Connection: Tunnel, {connection}, and Authentication: None")),
-        ),
     ];
-    steps.into_iter().filter_map(|(is_needed, step)| is_needed.then_some(step)).collect()
+    let steps = steps.into_iter().filter_map(|(is_needed, step)| is_needed.then_some(step));
+    let with = format!("Connection: Tunnel, {connection}, and Authentication: None");
+    steps.chain(add_in_chatgpt(&with)).collect()
 }
 
-fn add_in_chatgpt(with: &str) -> String {
-    format!("In ChatGPT ({CONNECTORS_URL}), turn on Developer mode, and create an app with {with}.")
+fn add_in_chatgpt(with: &str) -> [String; 2] {
+    let add = format!(
+        "At {PLUGINS_URL}, press +, choose \"Add custom MCP server\", and add it with {with}."
+    );
+    [add, ALLOW_ACTIONS.into()]
 }
 
 fn last_check(route: Route) -> String {

@@ -53,7 +53,7 @@ pub async fn install(machine: &Machine, choices: &Choices, mode: Mode) -> Result
     } else if !route.has_tunnel() && had(Route::has_tunnel) {
         report.changes.extend(autostart::disable(machine, Service::Tunnel, mode).await);
         if report.has_failed() {
-            // The change of route is not over, so the next run tries again.
+            // Record the old route, so that the next run tries to stop the tunnel again.
             record.route = Some(Route::Builtin);
         }
     }
@@ -124,7 +124,7 @@ fn choose_config(
     Ok(config)
 }
 
-/// The name of the connector that an earlier set-up chose must not go on sending jobs to it.
+/// Also clears the old connector's name, or jobs would still be sent to that connector.
 fn select_connector(
     machine: &Machine,
     target: &mut Target,

@@ -14,13 +14,14 @@ mod report;
 mod route;
 pub mod service;
 mod settings;
-mod stored;
+mod state_file;
 pub mod tunnel;
 mod uninstall;
 
 pub use error::SetupError;
 pub use install::{Choices, install, install_tunnel};
 pub use machine::{Machine, System};
+pub use probridge_user_file::expand_home;
 use record::Record;
 pub use report::{Action, Mode, Report, Step};
 pub use route::Route;

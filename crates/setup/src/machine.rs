@@ -30,7 +30,7 @@ impl System {
     }
 }
 
-/// The user's surroundings: all that set-up knows of the computer, apart from its files.
+/// The system, paths and environment that set-up works with. Tests make their own.
 #[derive(Clone, Debug)]
 pub struct Machine {
     /// The operating system.
@@ -46,7 +46,7 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// This process's surroundings.
+    /// Reads them from this process.
     pub fn current() -> Result<Self, Problem> {
         let variables = std::env::vars_os().filter_map(|(name, value)| {
             let name = name.into_string().ok()?;
@@ -87,8 +87,8 @@ impl Machine {
         self.variables.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
 
-    /// Those of these variables that are set.
-    pub(crate) fn passed_on(&self, names: &[&'static str]) -> Vec<(&'static str, String)> {
+    /// The named variables that are set, with their values.
+    pub(crate) fn variables_named(&self, names: &[&'static str]) -> Vec<(&'static str, String)> {
         names.iter().filter_map(|&name| Some((name, self.variable(name)?.into()))).collect()
     }
 
@@ -115,13 +115,13 @@ impl Machine {
         }
     }
 
-    /// The state folder, where a process with a bare environment would not find it by itself.
+    /// The state folder, if it is not the default one.
     pub(crate) fn custom_state(&self) -> Option<&Path> {
         (self.state != StateDir::in_home(&self.home)).then(|| self.state.path())
     }
 }
 
-/// A path as text for a config file, unless its reader would take one of `special` for syntax.
+/// A path as text for a config file. Fails if it holds one of `special`, which `reader` would interpret.
 pub(crate) fn literal_path<'a>(
     path: &'a Path,
     reader: &str,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::problem;
 use crate::hosts::Registration;
-use crate::{Route, stored};
+use crate::{Route, state_file};
 
 /// What set-up has done, so that `doctor` checks that and `uninstall` takes back no more.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,16 +20,16 @@ pub struct Record {
 impl Record {
     /// The record of this state folder, which is empty before the first set-up.
     pub fn load(state: &StateDir) -> Result<Self, Problem> {
-        stored::load(&Self::path(state)).map(Option::unwrap_or_default)
+        state_file::load(&Self::path(state)).map(Option::unwrap_or_default)
     }
 
     /// Stores the record. An empty one leaves no file.
     pub fn save(&self, state: &StateDir) -> Result<(), Problem> {
         if *self == Self::default() {
-            return stored::remove(&Self::path(state)).map(drop);
+            return state_file::remove(&Self::path(state)).map(drop);
         }
         state.create().map_err(problem)?;
-        stored::save(&Self::path(state), self)
+        state_file::save(&Self::path(state), self)
     }
 
     fn path(state: &StateDir) -> PathBuf {

@@ -1,7 +1,12 @@
 use probridge_core::{Connector, Problem};
+use probridge_user_file::UserFile;
 use serde::{Deserialize, Serialize};
 
+use crate::error::problem;
 use crate::{Machine, Record};
+
+/// Keys that a new user's config may hold before any set-up, for example after `probridge allow`.
+const KEYS_BEFORE_SETUP: [&str; 3] = ["projects", "deny_roots", "browser_profile"];
 
 /// How the user means to connect ChatGPT to their projects.
 #[derive(
@@ -20,14 +25,14 @@ use crate::{Machine, Record};
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Route {
-    /// Jobs, through another connector.
-    External,
-    /// Jobs, through the built-in connector.
-    Builtin,
     /// Jobs, with no connector.
     None,
+    /// Jobs, through the built-in connector.
+    Builtin,
     /// The built-in connector, and no jobs.
     ConnectorOnly,
+    /// Jobs, through another connector.
+    External,
 }
 
 impl Route {
@@ -40,6 +45,21 @@ impl Route {
             Connector::Builtin if chosen == Some(Self::ConnectorOnly) => Self::ConnectorOnly,
             Connector::Builtin => Self::Builtin,
         })
+    }
+
+    /// The route for a `setup` that names none: the current one, or on a first run the one that needs
+    /// nothing else. A config with no `connector` key means `external`, so that is never changed unasked.
+    pub fn default_for_setup(machine: &Machine) -> Result<Self, Problem> {
+        let current = Self::current(machine)?;
+        let config = UserFile::read(&machine.state.config_path()).map_err(problem)?;
+        let is_unrelated =
+            |key: &String| KEYS_BEFORE_SETUP.iter().any(|name| key.eq_ignore_ascii_case(name));
+        let is_first_run = Record::load(&machine.state)?.route.is_none()
+            && config
+                .text()
+                .parse::<toml::Table>()
+                .is_ok_and(|table| table.keys().all(is_unrelated));
+        Ok(if is_first_run { Self::None } else { current })
     }
 
     /// The `connector` that this route needs.
@@ -68,10 +88,10 @@ impl Route {
                 "Another connector (LocalAnt, DevSpace): it runs commands as you, with no sandbox or undo of ours"
             }
             Self::Builtin => {
-                "ProBridge's connector: only the projects that you grant, with undo; needs an OpenAI tunnel"
+                "ProBridge's connector (recommended for edits): granted projects only, with undo; needs an OpenAI tunnel"
             }
             Self::None => {
-                "No connector: files go in the message, and the answer is ChatGPT's reply"
+                "No connector (needs nothing else): files go in the message, and the answer is ChatGPT's reply"
             }
             Self::ConnectorOnly => {
                 "ProBridge's connector alone: you chat in ChatGPT, and there are no jobs"

@@ -12,7 +12,7 @@ pub async fn uninstall(machine: &Machine, mode: Mode) -> Result<Report, Problem>
     // A damaged record must not stand in the way: the usual places are searched in any case.
     let record = Record::load(&machine.state).unwrap_or_default();
     let mut report = Report::new(mode);
-    let left = unregister(machine, places(machine, &record), mode, &mut report);
+    let left = unregister(machine, config_locations(machine, &record), mode, &mut report);
     report.changes.extend(autostart::off(machine, mode).await.changes);
 
     let tunnel = TunnelSettings::load(machine);
@@ -37,39 +37,39 @@ pub async fn uninstall(machine: &Machine, mode: Mode) -> Result<Report, Problem>
 /// Takes this state folder's entries out of these configs, and gives those where that failed.
 pub(crate) fn unregister(
     machine: &Machine,
-    places: Vec<Registration>,
+    configs: Vec<Registration>,
     mode: Mode,
     report: &mut Report,
 ) -> Vec<Registration> {
-    let is_ours = |place: &&Registration| {
-        let entry = Entry::in_file(place.host, &place.path).ok().flatten();
+    let is_ours = |config: &&Registration| {
+        let entry = Entry::in_file(config.host, &config.path).ok().flatten();
         entry.is_none_or(|entry| entry.serves(machine))
     };
     let mut left = Vec::new();
-    for place in places.iter().filter(is_ours) {
-        match Change::unregister(place).and_then(|change| change.step(mode)) {
+    for config in configs.iter().filter(is_ours) {
+        match Change::unregister(config).and_then(|change| change.step(mode)) {
             Ok(step) if step.action == Action::Unchanged => {}
             Ok(step) => report.changes.push(step),
-            Err(_) if !may_name_us(place) => {}
+            Err(_) if !may_mention_server(config) => {}
             Err(problem) => {
-                report.changes.push(Step::failed(place.host, problem));
-                left.push(place.clone());
+                report.changes.push(Step::failed(config.host, problem));
+                left.push(config.clone());
             }
         }
     }
     if mode == Mode::Apply {
-        places.iter().rev().for_each(Registration::remove_made_folders);
+        configs.iter().rev().for_each(Registration::remove_made_folders);
     }
     left
 }
 
 /// The recorded configs, then each other one that a host would read.
-fn places(machine: &Machine, record: &Record) -> Vec<Registration> {
-    let mut places = record.hosts.clone();
+fn config_locations(machine: &Machine, record: &Record) -> Vec<Registration> {
+    let mut configs = record.hosts.clone();
     for &host in Host::VARIANTS {
         for path in host.config_paths(machine) {
-            if !places.iter().any(|known| known.path == path) {
-                places.push(Registration {
+            if !configs.iter().any(|known| known.path == path) {
+                configs.push(Registration {
                     host,
                     path,
                     made_folder: None,
@@ -79,12 +79,13 @@ fn places(machine: &Machine, record: &Record) -> Vec<Registration> {
             }
         }
     }
-    places
+    configs
 }
 
-/// A broken config that does not mention ProBridge is none of our business.
-fn may_name_us(registration: &Registration) -> bool {
+/// A broken config is reported only if it may hold our entry.
+fn may_mention_server(registration: &Registration) -> bool {
     let path = &registration.path;
-    let names_us = |bytes: Vec<u8>| probridge_core::text::decode(&bytes).contains(SERVER_NAME);
-    path.is_file() && std::fs::read(path).map_or(true, names_us)
+    let mentions_server =
+        |bytes: Vec<u8>| probridge_core::text::decode(&bytes).contains(SERVER_NAME);
+    path.is_file() && std::fs::read(path).map_or(true, mentions_server)
 }

@@ -32,7 +32,7 @@ pub async fn run(machine: Machine, command: Command, output: Output) -> Outcome 
         Command::Off => show(output, &autostart::off(&machine, Mode::Apply).await),
         Command::Keep { service, state } => {
             let machine = Machine { state: StateDir::at(state), ..machine };
-            autostart::keep(&machine, service).await.map(|()| ExitCode::SUCCESS)
+            autostart::supervise(&machine, service).await.map(|()| ExitCode::SUCCESS)
         }
     }
 }

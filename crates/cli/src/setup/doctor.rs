@@ -11,7 +11,7 @@ use crate::output::{Outcome, Output};
 #[derive(clap::Args)]
 pub struct Args {
     /// The project to check, in place of the working directory
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = super::path())]
     workspace: Option<PathBuf>,
     /// In place of the checks, go through each step of a send in the ChatGPT window, and send nothing
     #[arg(long, conflicts_with_all = ["live", "workspace"])]
@@ -43,7 +43,7 @@ pub async fn run(machine: &Machine, args: Args, output: Output) -> Outcome {
             doctor::live(
                 machine,
                 &project.folder,
-                |news| output.note(news),
+                |message| output.note(message),
                 crate::access::serve::stop_signal(),
             )
             .await

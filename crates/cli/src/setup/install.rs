@@ -12,7 +12,7 @@ use crate::output::{Outcome, Output};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// How ChatGPT reaches your projects; asked on a terminal, else left as it is
+    /// How ChatGPT reaches your projects; asked on a terminal, else left as it is, or `none` on a first run
     #[arg(long, value_parser = one_of::<Route>(), ignore_case = true)]
     route: Option<Route>,
     /// Register with this host, in place of all that are installed; may be repeated
@@ -29,7 +29,7 @@ pub struct Args {
     #[arg(long)]
     read_reply: bool,
     /// The project for Claude Desktop, which has none of its own
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = super::path())]
     workspace: Option<PathBuf>,
     #[command(flatten)]
     consent: Consent,
@@ -58,9 +58,9 @@ pub async fn setup(machine: &Machine, args: Args, output: Output) -> Outcome {
     let route = match args.route {
         Some(route) => route,
         None if prompt::has_terminal() && !args.consent.yes => {
-            prompt::route(Route::current(machine)?)?
+            prompt::route(Route::default_for_setup(machine)?)?
         }
-        None => Route::current(machine)?,
+        None => Route::default_for_setup(machine)?,
     };
     let choices = Choices {
         route,
@@ -74,16 +74,16 @@ pub async fn setup(machine: &Machine, args: Args, output: Output) -> Outcome {
         workspace,
     };
     args.consent
-        .carry_out(output, async |mode| probridge_setup::install(machine, &choices, mode).await)
+        .run(output, async |mode| probridge_setup::install(machine, &choices, mode).await)
         .await
 }
 
 pub async fn uninstall(machine: &Machine, consent: Consent, output: Output) -> Outcome {
-    consent.carry_out(output, async |mode| probridge_setup::uninstall(machine, mode).await).await
+    consent.run(output, async |mode| probridge_setup::uninstall(machine, mode).await).await
 }
 
 impl Consent {
-    async fn carry_out(
+    async fn run(
         &self,
         output: Output,
         work: impl AsyncFn(Mode) -> Result<Report, Problem>,

@@ -8,11 +8,12 @@ mod prompt;
 mod reference;
 mod tunnel;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::str::FromStr;
 
 use clap::CommandFactory;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use probridge_setup::{Machine, Report};
 use serde::Serialize;
 
@@ -64,6 +65,11 @@ fn finish(output: Output, data: &impl Serialize, text: String, has_failed: bool)
 fn show(output: Output, report: &Report) -> Outcome {
     let nothing = if report.changes.is_empty() { "There is nothing to change.\n" } else { "" };
     finish(output, report, format!("{nothing}{report}"), report.has_failed())
+}
+
+/// Parses a path that may start with `~/`. Hosts run no shell, and bash leaves `--flag=~/` alone.
+pub fn path() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().map(|path| probridge_setup::expand_home(&path))
 }
 
 /// Takes one of an enum's names, and lists them in help and completions.

@@ -23,13 +23,13 @@ pub enum Command {
         #[arg(long, alias = "tunnel-id")]
         id: Option<String>,
         /// The tunnel-client to use from now on, in place of the one on PATH
-        #[arg(long, value_name = "PATH")]
+        #[arg(long, value_name = "PATH", value_parser = super::path())]
         client: Option<PathBuf>,
     },
     /// Serve the connector, and keep tunnel-client running
     Run {
         /// The tunnel-client to use this time
-        #[arg(long, value_name = "PATH")]
+        #[arg(long, value_name = "PATH", value_parser = super::path())]
         client: Option<PathBuf>,
         /// Restart tunnel-client when it has not been ready for this long
         #[arg(long, value_name = "SECONDS", default_value_t = 60)]
@@ -47,7 +47,7 @@ pub async fn run(machine: &Machine, command: Command, output: Output) -> Outcome
         Command::Setup { id, client } => set_up(machine, id, client, output),
         Command::Run { client, ready_timeout } => {
             let supervisor =
-                Supervisor::claim(machine, client, Duration::from_secs(ready_timeout)).await?;
+                Supervisor::acquire(machine, client, Duration::from_secs(ready_timeout)).await?;
             serve(machine, &supervisor, output).await
         }
         Command::Status => {
@@ -94,13 +94,14 @@ async fn serve(machine: &Machine, supervisor: &Supervisor<'_>, output: Output) -
     // The connector outlasts the client, so that calls under way can finish.
     let mut supervised = Ok(());
     let supervise = async {
-        supervised = supervisor.run(&endpoint, stop, |event| output.note(&news(event))).await;
+        supervised =
+            supervisor.run(&endpoint, stop, |event| output.note(&describe_event(event))).await;
     };
     Connector::new(machine.state.clone()).serve_http(listener, secret, supervise).await?;
     supervised.map(|()| ExitCode::SUCCESS)
 }
 
-fn news(event: Event) -> String {
+fn describe_event(event: Event) -> String {
     match event {
         Event::Ready => {
             "tunnel-client has reached the connector. Waiting for OpenAI's first answer.".into()

@@ -1,9 +1,12 @@
 //! `probridge mcp`.
 
+use std::process::Stdio;
+
 use probridge_testkit::{Era, McpClient};
 use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
-use crate::{agent, paste, scratch, text};
+use crate::{agent, ask, paste, scratch, text};
 
 const ERAS: [Era; 2] = [Era::Initialize, Era::Discover];
 
@@ -83,6 +86,64 @@ async fn a_wait_is_clamped_and_a_long_report_is_paged() {
 }
 
 #[tokio::test]
+async fn each_status_of_an_open_job_names_a_new_poll() {
+    let scratch = scratch();
+    let client = agent(&scratch).await;
+    let job = start(&client, "Go").await;
+    let next = async |poll: Value| {
+        let status = client.call("gpt56_pro_status", json!({ "jobId": job, "poll": poll })).await;
+        text(&status["next"]).to_owned()
+    };
+    assert!(next(Value::Null).await.contains("`poll: 1`"));
+    assert!(next(json!(7)).await.contains("`poll: 8`"));
+    paste(&scratch).write_report("completed", "Done");
+    wait(&client, &job).await;
+    assert!(!next(json!(8)).await.contains("poll"));
+}
+
+#[tokio::test]
+async fn a_waiting_call_reports_progress_only_if_it_has_a_token() {
+    let scratch = scratch();
+    let job = ask(&scratch, "Go");
+    let message = paste(&scratch);
+    let mut server = tokio::process::Command::from(scratch.command(&["mcp"]));
+    let mut server =
+        server.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
+    let (mut input, output) = (server.stdin.take().unwrap(), server.stdout.take().unwrap());
+    let status = |id: u8, meta: Value| {
+        json!({
+            "jsonrpc": "2.0", "id": id, "method": "tools/call",
+            "params": { "name": "gpt56_pro_status", "arguments": { "jobId": job, "waitSeconds": 45 }, "_meta": meta },
+        })
+    };
+    let hello = json!({
+        "jsonrpc": "2.0", "id": 0, "method": "initialize",
+        "params": { "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": { "name": "test", "version": "1" } },
+    });
+    for request in [hello, status(1, json!({})), status(2, json!({ "progressToken": "mine" }))] {
+        input.write_all(format!("{request}\n").as_bytes()).await.unwrap();
+    }
+    let mut lines = BufReader::new(output).lines();
+    let mut read = async || -> Value {
+        serde_json::from_str(&lines.next_line().await.unwrap().unwrap()).unwrap()
+    };
+    assert_eq!(read().await["id"], 0);
+    assert_eq!(
+        read().await["params"],
+        json!({ "progressToken": "mine", "progress": 10.0, "message": "Waiting for ChatGPT (0:10)" })
+    );
+    message.write_report("completed", "Done");
+    let mut answered = 0;
+    while answered < 2 {
+        let line = read().await;
+        match &line["result"]["structuredContent"]["report"] {
+            Value::Null => assert_eq!(line["params"]["progressToken"], "mine"),
+            _ => answered += 1,
+        }
+    }
+}
+
+#[tokio::test]
 async fn bad_input_is_refused_with_a_code_and_the_daemon_stays_up() {
     let scratch = scratch();
     let client = agent(&scratch).await;
@@ -146,6 +207,15 @@ async fn the_workspace_is_the_flag_then_the_hosts_root_then_the_working_director
     let flag = ["mcp", "--workspace", wiki.to_str().unwrap()];
     let cases = [
         (&flag[..], vec![blog.clone()], Ok(&wiki)),
+        (&["mcp", "--workspace", "~/projects/wiki"], vec![], Ok(&wiki)),
+        (&["mcp", "--workspace", "${workspaceFolder}"], vec![], Ok(&shop)),
+        (&["mcp", "--workspace", "${workspaceFolder}"], vec![blog.clone()], Ok(&blog)),
+        (&["mcp", "--workspace", "${workspaceFolder}/../wiki"], vec![], Ok(&wiki)),
+        (
+            &["mcp", "--workspace", "${workspaceFolder}"],
+            vec![home.clone()],
+            Err("workspace_too_broad"),
+        ),
         (&flag[..1], vec![blog.clone()], Ok(&blog)),
         (&flag[..1], vec![blog.clone(), shop.clone()], Ok(&shop)),
         (&flag[..1], vec![], Ok(&shop)),

@@ -30,7 +30,10 @@ fn a_new_user_is_led_from_each_failure_to_a_healthy_bridge() {
         checks(&diagnosis, "ok", "name"),
         ["permissions", "config", "daemon", "driver", "codex", "workspace"]
     );
-    assert_eq!(checks(&diagnosis, "warning", "code"), ["connector_unproven"]);
+    assert!(checks(&diagnosis, "warning", "code").is_empty());
+    user.ok(&["setup", "--yes", "--route", "external"]);
+    assert_eq!(checks(&user.ok(&["doctor"]), "warning", "code"), ["connector_unproven"]);
+    assert_eq!(failures(&user, &["--workspace=~/src/app"]), "");
     assert_eq!(failures(&user, &["--workspace", "../.."]), "workspace_too_broad");
     assert!(user.command(&["doctor"]).current_dir(&user.home).output().unwrap().status.success());
 
@@ -137,6 +140,8 @@ fn each_way_of_breaking_a_host_s_entry_is_found() {
         (good.replace("command = \"", "command = \"/moved"), "host_entry_stale"),
         (good.replace("tool_timeout_sec = 1560", ""), "host_entry_stale"),
         (format!("{good}env = {{ PROBRIDGE_HOME = \"/other\" }}\n"), "host_entry_stale"),
+        (good.replace("omit_tools_from", "# omit_tools_from"), "host_entry_stale"),
+        (good.replace("\"mcp\",", "'mcp', '--workspace', '~/gone',"), "workspace_missing"),
         (String::new(), "host_entry_stale"),
         (format!("{good}enabled = false\n"), "host_entry_disabled"),
         (format!("{good}[\n"), "host_config_invalid"),
@@ -151,7 +156,7 @@ fn each_way_of_breaking_a_host_s_entry_is_found() {
     user.write(".codex/config.toml", &good);
     user.ok(&["setup", "--yes", "--host", "claude-desktop"]);
     assert_eq!(failures(&user, &[]), "host_has_no_workspace");
-    user.ok(&["setup", "--yes", "--host", "claude-desktop", "--workspace", "."]);
+    user.ok(&["setup", "--yes", "--host", "claude-desktop", "--workspace=~/src/app"]);
     assert_eq!(failures(&user, &[]), "");
     user.write(".chatgpt-pro-subagent/config.toml", "drivr = \"manual\"\n");
     assert_eq!(failures(&user, &[]), "invalid_config");
@@ -160,7 +165,7 @@ fn each_way_of_breaking_a_host_s_entry_is_found() {
 #[test]
 fn the_live_test_passes_only_on_the_report_that_it_asked_for() {
     let user = User::new();
-    user.ok(&["setup", "--yes", "--host", "codex"]);
+    user.ok(&["setup", "--yes", "--host", "codex", "--route", "external"]);
     for (status, repeats_the_word, passes) in
         [("completed", true, true), ("completed", false, false), ("failed", true, false)]
     {

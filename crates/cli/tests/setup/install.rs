@@ -26,13 +26,18 @@ fn setup_registers_the_installed_hosts_and_a_second_run_changes_nothing() {
     let done = user.ok(&["setup", "--yes"]);
     assert_eq!(
         steps(&done),
-        ["route: updated", "config: updated", "codex: added", "claude-code: added"]
+        [
+            "route: updated",
+            "config: updated",
+            "config: updated",
+            "codex: added",
+            "claude-code: added"
+        ]
     );
     assert_eq!(steps(&plan), steps(&done));
     assert!(done["notes"][0].as_str().unwrap().contains("manual driver"));
-    assert!(done["notes"][1].as_str().unwrap().contains("not a sandbox"));
-    assert_eq!(user.read(CONFIG), "driver = \"manual\"\n");
-    assert_eq!(user.read(done["changes"][2]["backup"].as_str().unwrap()), mine);
+    assert_eq!(user.read(CONFIG), "driver = \"manual\"\nconnector = \"none\"\n");
+    assert_eq!(user.read(done["changes"][3]["backup"].as_str().unwrap()), mine);
     assert!(user.read(&real).starts_with(&format!("{mine}\r\n[mcp_servers.probridge]\r\n")));
     assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
     let claude: Value = serde_json::from_str(&user.read(".claude.json")).unwrap();
@@ -67,8 +72,8 @@ fn one_broken_config_is_left_alone_and_holds_up_no_other() {
     let broken = "{\n  \"theme\": \"dark\",\n  oops\n}\n";
     let path = user.write(".gemini/settings.json", broken);
     let report = user.fails(&["setup", "--yes", "--host", "gemini", "--host", "cursor"]);
-    assert_eq!(steps(&report)[2..], ["gemini: failed", "cursor: added"]);
-    assert!(report["changes"][2]["error"]["message"].as_str().unwrap().contains("line 3"));
+    assert_eq!(steps(&report)[3..], ["gemini: failed", "cursor: added"]);
+    assert!(report["changes"][3]["error"]["message"].as_str().unwrap().contains("line 3"));
     assert_eq!(steps(&user.ok(&["uninstall", "--yes"])), ["cursor: removed"]);
     assert_eq!(user.read(path), broken);
     assert!(!user.home.join(".cursor").exists());
@@ -89,7 +94,9 @@ fn each_route_sets_its_connector_and_keeps_the_rest_of_the_config() {
     );
 
     for route in ["builtin", "none", "external"] {
-        user.ok(&["setup", "--yes", "--route", route, "--connector-name", "My \"app\""]);
+        let report =
+            user.ok(&["setup", "--yes", "--route", route, "--connector-name", "My \"app\""]);
+        assert_eq!(report["notes"].to_string().contains("not a sandbox"), route == "external");
         let config = probridge_config::Config::parse(&user.read(CONFIG), CONFIG.as_ref()).unwrap();
         assert_eq!(serde_json::json!(config.settings.target.connector), route);
         assert_eq!(config.settings.target.connector_name.unwrap(), "My \"app\"");

@@ -12,7 +12,11 @@ use crate::user::{TUNNEL_ID, User, on_path};
 const CONFIG: &str = ".chatgpt-pro-subagent/config.toml";
 
 fn capped(user: &User, args: &[&str]) -> Command {
-    let cap = format!("--data={}", 64 << 20);
+    capped_at(64, user, args)
+}
+
+fn capped_at(mebibytes: u64, user: &User, args: &[&str]) -> Command {
+    let cap = format!("--data={}", mebibytes << 20);
     let start = [&cap, env!("CARGO_BIN_EXE_probridge"), "--json"];
     user.command_of(on_path("prlimit"), &[&start, args].concat())
 }
@@ -113,6 +117,21 @@ fn the_client_s_log_is_bounded_whatever_it_prints() {
     let log = old + &new;
     let left_out = "[a line of more than 64 KiB is left out]\n";
     assert!(log.ends_with(&format!("\n{}\n{left_out}{left_out}last words\n", "a".repeat(65536))));
+}
+
+#[test]
+fn a_31_mb_claude_config_is_edited_in_128_mib() {
+    let user = User::new();
+    let prompt = "      { \"display\": \"Fix the cut \\ud83d\", \"pastedContents\": {}, \"tokens\": [1, 2] },\n";
+    let history = prompt.repeat(31_000_000 / prompt.len());
+    let text = format!(
+        "{{\n  \"projects\": {{\n    \"history\": [\n{history}      {{}}\n    ]\n  }}\n}}\n"
+    );
+    user.write(".claude.json", &text);
+    assert_eq!(refusal(&mut capped_at(128, &user, &["setup", "--yes"])), None);
+    assert!(user.read(".claude.json").contains("\"probridge\": {"));
+    assert_eq!(refusal(&mut capped_at(128, &user, &["uninstall", "--yes"])), None);
+    assert!(user.read(".claude.json") == text);
 }
 
 #[test]

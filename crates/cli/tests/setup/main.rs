@@ -5,6 +5,7 @@
 #![cfg(target_os = "linux")]
 
 mod doctor;
+mod first_run;
 mod install;
 mod limits;
 mod routes;

@@ -40,12 +40,24 @@ fn the_key_is_stored_privately_however_it_was_piped() {
 }
 
 #[test]
+fn an_id_with_a_namespace_is_stored_and_connects() {
+    let user = User::with_tunnel();
+    let id = TUNNEL_ID.replace('_', "_ab12_");
+    assert!(user.pipe(&["tunnel", "setup", "--id", &id], GOOD_KEY.as_bytes()).status.success());
+    let _running = user.run_tunnel(&[]);
+    assert_eq!(user.tunnel_when(|status| status["state"] == "connected")["tunnelId"], id);
+}
+
+#[test]
 fn a_bad_id_or_key_changes_nothing_and_is_not_repeated() {
     let user = User::with_tunnel();
     let before = user.files();
     for (id, key, code) in [
         (GOOD_KEY, GOOD_KEY, "tunnel_id_invalid"),
         ("tunnel_abc", GOOD_KEY, "tunnel_id_invalid"),
+        ("tunnel_ab12_", GOOD_KEY, "tunnel_id_invalid"),
+        (&TUNNEL_ID.replace('_', "__"), GOOD_KEY, "tunnel_id_invalid"),
+        (&TUNNEL_ID.replace('_', "_a b_"), GOOD_KEY, "tunnel_id_invalid"),
         (TUNNEL_ID, "", "tunnel_key_invalid"),
         (TUNNEL_ID, &format!("KEY={GOOD_KEY}"), "tunnel_key_invalid"),
     ] {

@@ -37,8 +37,12 @@ fn main() -> Outcome<()> {
     let flags = flags()?;
     let flag =
         |name: &str| flags.get(name).map(String::as_str).ok_or(format!("{name} is required"));
-    let is_id = |rest: &str| {
-        rest.len() == 32 && rest.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit())
+    let is_word = |part: &str, length: usize| {
+        part.len() == length && part.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit())
+    };
+    let is_id = |rest: &str| match rest.split_once('_') {
+        Some((namespace, rest)) => is_word(namespace, 4) && is_word(rest, 32),
+        None => is_word(rest, 32),
     };
     flag(FLAGS[0])?
         .strip_prefix("tunnel_")

@@ -1,5 +1,6 @@
 //! ProBridge against other people's programs. `cargo xtask interop` installs them and runs this.
 
+mod apis;
 mod checks;
 mod hosts;
 mod model;

@@ -1,130 +1,87 @@
-//! A scripted model on loopback. It calls one tool, then repeats the result as its answer.
-//!
-//! It speaks OpenAI's Responses API for Codex, and Anthropic's Messages API for the other hosts.
+//! A scripted model on loopback. It calls one tool, then repeats the last result as its answer.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
-use axum::extract::State;
-use axum::http::header::CONTENT_TYPE;
-use axum::response::IntoResponse;
-use axum::routing::post;
+use probridge_core::JobId;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 
-pub struct Model {
-    pub url: String,
-    script: Arc<Script>,
+/// More than the five identical calls at which Gemini CLI ends a run.
+const QUICK_POLLS: usize = 6;
+
+pub enum Script {
+    /// Starts a job.
+    Start,
+    /// Asks for a job's status [`QUICK_POLLS`] times without waiting, then waits as long as the
+    /// tool's description allows, until the job ends.
+    Wait(JobId),
 }
 
-struct Script {
-    tool: &'static str,
-    arguments: Value,
-    called: Notify,
-}
-
-enum Turn<'a> {
-    Call { name: &'a Value, namespace: &'a Value },
+/// What the model answers.
+pub enum Turn<'a> {
+    Call { name: &'a Value, namespace: &'a Value, arguments: Value },
     Say(String),
 }
 
+/// One request, whichever API it came by.
+pub struct Request<'a> {
+    /// Each tool that the model may call directly, with its namespace.
+    pub tools: Vec<(&'a Value, &'a Value)>,
+    /// The results of its calls so far.
+    pub results: Vec<&'a Value>,
+}
+
+pub struct Model {
+    script: Script,
+    began_waiting: Notify,
+    pub requests: AtomicU64,
+}
+
 impl Model {
-    pub async fn calling(tool: &'static str, arguments: Value) -> Self {
-        let script = Arc::new(Script { tool, arguments, called: Notify::new() });
-        let router = axum::Router::new()
-            .route("/v1/responses", post(responses))
-            .route("/v1/messages", post(messages))
-            .with_state(script.clone());
-        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
-        tokio::spawn(axum::serve(listener, router).into_future());
-        Self { url, script }
+    pub fn new(script: Script) -> Arc<Self> {
+        Arc::new(Self { script, began_waiting: Notify::new(), requests: AtomicU64::new(0) })
     }
 
-    /// Waits until the host has been told to call the tool.
-    pub async fn has_called(&self) {
-        self.script.called.notified().await;
+    /// Returns once the host has been told to make the first long call.
+    pub async fn began_waiting(&self) {
+        self.began_waiting.notified().await;
     }
-}
 
-impl Script {
-    fn turn<'a>(&self, request: &'a Value, result: Option<&Value>) -> Turn<'a> {
-        if let Some(result) = result {
-            return Turn::Say(result.as_str().map_or_else(|| result.to_string(), String::from));
+    pub fn answer<'a>(&self, Request { tools, results }: Request<'a>) -> Turn<'a> {
+        let last = results
+            .last()
+            .map(|result| result.as_str().map_or_else(|| result.to_string(), String::from));
+        let poll = last.as_deref().and_then(|result| number_after("`poll: ", result));
+        if let (Some(result), None) = (last, poll) {
+            return Turn::Say(result);
         }
-        let grouped = items(&request["tools"])
-            .flat_map(|group| items(&group["tools"]).map(|tool| (tool, &group["name"])));
-        let offered = items(&request["tools"]).map(|tool| (tool, &Value::Null)).chain(grouped);
-        for (tool, namespace) in offered {
-            if tool["name"].as_str().is_some_and(|name| name.ends_with(self.tool)) {
-                self.called.notify_one();
-                return Turn::Call { name: &tool["name"], namespace };
-            }
-        }
-        // Hosts also ask for titles and the like, with no tools.
-        let names: Vec<_> = items(&request["tools"]).map(|tool| &tool["name"]).collect();
-        Turn::Say(format!("{} is not among {}", self.tool, json!(names)))
-    }
-}
-
-async fn responses(State(script): State<Arc<Script>>, body: String) -> impl IntoResponse {
-    let request: Value = serde_json::from_str(&body).unwrap();
-    let result = items(&request["input"]).find(|item| item["type"] == "function_call_output");
-    let item = match script.turn(&request, result.map(|item| &item["output"])) {
-        Turn::Call { name, namespace } => json!({
-            "type": "function_call", "call_id": "call_1", "name": name, "namespace": namespace,
-            "arguments": script.arguments.to_string(),
-        }),
-        Turn::Say(text) => json!({
-            "type": "message", "role": "assistant", "id": "msg_1",
-            "content": [{ "type": "output_text", "text": text }],
-        }),
-    };
-    stream(&[
-        json!({ "type": "response.created", "response": { "id": "resp_1" } }),
-        json!({ "type": "response.output_item.done", "item": item }),
-        json!({ "type": "response.completed", "response": { "id": "resp_1" } }),
-    ])
-}
-
-async fn messages(State(script): State<Arc<Script>>, body: String) -> impl IntoResponse {
-    let request: Value = serde_json::from_str(&body).unwrap();
-    let result = items(&request["messages"])
-        .flat_map(|message| items(&message["content"]))
-        .find(|block| block["type"] == "tool_result");
-    let (block, delta, stop_reason) =
-        match script.turn(&request, result.map(|block| &block["content"])) {
-            Turn::Call { name, .. } => (
-                json!({ "type": "tool_use", "id": "toolu_1", "name": name, "input": {} }),
-                json!({ "type": "input_json_delta", "partial_json": script.arguments.to_string() }),
-                "tool_use",
-            ),
-            Turn::Say(text) => (
-                json!({ "type": "text", "text": "" }),
-                json!({ "type": "text_delta", "text": text }),
-                "end_turn",
-            ),
+        let wanted = match self.script {
+            Script::Start => "gpt56_pro_start",
+            Script::Wait(_) => "gpt56_pro_status",
         };
-    let usage = json!({ "input_tokens": 1, "output_tokens": 1 });
-    let message = json!({
-        "type": "message", "id": format!("msg_{stop_reason}"), "role": "assistant",
-        "model": request["model"], "content": [], "usage": usage,
-    });
-    stream(&[
-        json!({ "type": "message_start", "message": message }),
-        json!({ "type": "content_block_start", "index": 0, "content_block": block }),
-        json!({ "type": "content_block_delta", "index": 0, "delta": delta }),
-        json!({ "type": "content_block_stop", "index": 0 }),
-        json!({ "type": "message_delta", "delta": { "stop_reason": stop_reason }, "usage": usage }),
-        json!({ "type": "message_stop" }),
-    ])
+        let is_wanted =
+            |tool: &Value| tool["name"].as_str().is_some_and(|name| name.ends_with(wanted));
+        let Some(&(tool, namespace)) = tools.iter().find(|(tool, _)| is_wanted(tool)) else {
+            let names: Vec<_> = tools.iter().map(|(tool, _)| &tool["name"]).collect();
+            return Turn::Say(format!("{wanted} is not among {}", json!(names)));
+        };
+        let mut arguments = match &self.script {
+            Script::Start => json!({ "prompt": "Find the bug." }),
+            Script::Wait(job) if results.len() < QUICK_POLLS => json!({ "jobId": job }),
+            Script::Wait(job) => {
+                self.began_waiting.notify_one();
+                let seconds = number_after("`waitSeconds: ", tool["description"].as_str().unwrap());
+                json!({ "jobId": job, "waitSeconds": seconds.unwrap() })
+            }
+        };
+        if let Some(poll) = poll {
+            arguments["poll"] = poll.into();
+        }
+        Turn::Call { name: &tool["name"], namespace, arguments }
+    }
 }
 
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-fn stream(events: &[Value]) -> impl IntoResponse + use<> {
-    let frame =
-        |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
-    ([(CONTENT_TYPE, "text/event-stream")], events.iter().map(frame).collect::<String>())
+fn number_after(label: &str, text: &str) -> Option<u64> {
+    text.split_once(label)?.1.split_once('`')?.0.parse().ok()
 }

@@ -7,8 +7,8 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::process::Command;
 
-/// Long enough for a host on a loaded machine, and for the call that is held open.
-const PATIENCE: Duration = Duration::from_secs(240);
+/// What a command may take on a loaded machine, on top of [`hold`].
+const TIMEOUT: Duration = Duration::from_secs(180);
 
 pub struct User {
     pub home: PathBuf,
@@ -33,8 +33,15 @@ impl User {
         user
     }
 
+    pub fn write(&self, path: &str, text: &str) -> PathBuf {
+        let path = self.home.join(path);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(&path, text).unwrap();
+        path
+    }
+
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
-        let tools = given("PROBRIDGE_INTEROP_TOOLS");
+        let tools = required_variable("PROBRIDGE_INTEROP_TOOLS");
         let inherited = std::env::var_os("PATH").unwrap();
         let folders = [tools.join("node_modules/.bin"), tools.join("node/bin")];
         let path =
@@ -53,16 +60,23 @@ impl User {
 }
 
 pub fn binary() -> PathBuf {
-    given("PROBRIDGE_BINARY")
+    required_variable("PROBRIDGE_BINARY")
 }
 
-fn given(variable: &str) -> PathBuf {
+/// How long a host is kept waiting for its report.
+pub fn hold() -> Duration {
+    Duration::from_secs(
+        required_variable("PROBRIDGE_INTEROP_HOLD").to_str().unwrap().parse().unwrap(),
+    )
+}
+
+fn required_variable(variable: &str) -> PathBuf {
     std::env::var_os(variable).expect("run this by `cargo xtask interop`").into()
 }
 
 /// The standard output of a command that must succeed.
 pub async fn output_of(command: &mut Command) -> String {
-    let output = tokio::time::timeout(PATIENCE, command.output()).await;
+    let output = tokio::time::timeout(TIMEOUT + hold(), command.output()).await;
     let output = output.unwrap_or_else(|_| panic!("{command:?} did not end")).unwrap();
     let [stdout, stderr] =
         [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));

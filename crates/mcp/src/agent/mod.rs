@@ -1,5 +1,6 @@
 //! The server that coding agents call: `probridge mcp`.
 
+mod progress;
 mod root;
 mod tools;
 
@@ -21,13 +22,13 @@ use rmcp::service::{NotificationContext, RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 
-use root::{Found, RootFinder};
+use root::{RootFinder, RootLookup};
 use tools::Call;
 pub use tools::list as tools;
 
 use crate::stdio::{Stdio, Unreadable};
 
-/// Room for the largest prompt, were each byte of it escaped.
+/// Fits the largest prompt even if every byte is escaped as `\u00XX`.
 const ARGUMENTS_BYTES: usize = 6 * probridge_core::limits::PROMPT_BYTES + (1 << 20);
 
 /// Serves the five agent tools for one workspace, as a client of the daemon.
@@ -35,19 +36,20 @@ pub struct AgentServer {
     daemon: Client,
     root: RootFinder,
     max_wait: Duration,
-    /// The attention that this client was last given for each job, which must not end its next wait.
-    given: Mutex<HashMap<JobId, Attention>>,
+    /// The last attention returned for each job. The same one does not end the next wait early.
+    seen: Mutex<HashMap<JobId, Attention>>,
 }
 
 impl AgentServer {
-    /// With no `workspace`, it is the host's root or the working directory.
+    /// `workspace` defaults to the host's root, or else the working directory. A leading
+    /// `${workspaceFolder}` that the host did not expand stands for that default.
     pub fn new(
         state: StateDir,
         daemon: Client,
         workspace: Option<PathBuf>,
         max_wait: Duration,
     ) -> Self {
-        Self { daemon, root: RootFinder::new(state, workspace), max_wait, given: Mutex::default() }
+        Self { daemon, root: RootFinder::new(state, workspace), max_wait, seen: Mutex::default() }
     }
 
     /// Serves on standard input and output until the host closes them.
@@ -76,27 +78,30 @@ impl AgentServer {
                 self.daemon.start(task(prompt, files).after(&job(&job_id)?.id)).await?
             }
             Call::Cancel { job_id } => self.daemon.cancel(job(&job_id)?).await?,
-            Call::Status { job_id, wait_seconds, cursor } => {
+            Call::Status { job_id, wait_seconds, cursor, poll } => {
                 let job = job(&job_id)?;
                 let wait = Duration::from_secs_f64(
                     wait_seconds.unwrap_or(0.0).clamp(0.0, self.max_wait.as_secs_f64()),
                 );
-                let seen = self.given().get(&job.id).cloned();
+                let seen = self.seen().get(&job.id).cloned();
                 let part = ReportPart::Page(cursor.filter(|cursor| !cursor.is_empty()));
-                let status = self.daemon.status(Query { job, wait, seen, part }).await?;
+                let mut status = self.daemon.status(Query { job, wait, seen, part }).await?;
                 match &status.attention {
-                    Some(attention) => {
-                        self.given().insert(status.job_id.clone(), attention.clone())
-                    }
-                    None => self.given().remove(&status.job_id),
+                    Some(attention) => self.seen().insert(status.job_id.clone(), attention.clone()),
+                    None => self.seen().remove(&status.job_id),
                 };
+                if !status.state.has_ended() {
+                    // Gemini CLI ends a run at the fifth identical tool call, so each call differs.
+                    let next_poll = poll.unwrap_or(0).saturating_add(1);
+                    status.next += &format!(" Pass `poll: {next_poll}`.");
+                }
                 status
             }
             Call::List { cursor } => {
                 let cursor = cursor.filter(|cursor| !cursor.is_empty());
                 let mut list =
                     json!(self.daemon.list(Listing { workspace: Some(workspace), cursor }).await?);
-                // The same for every job, or a call to status away, and the agent pays for each word.
+                // Saves the agent's tokens: the status tool has these fields.
                 for job in list["jobs"]
                     .as_array_mut()
                     .into_iter()
@@ -113,8 +118,8 @@ impl AgentServer {
         Ok(json!(status))
     }
 
-    fn given(&self) -> std::sync::MutexGuard<'_, HashMap<JobId, Attention>> {
-        self.given.lock().unwrap_or_else(PoisonError::into_inner)
+    fn seen(&self) -> std::sync::MutexGuard<'_, HashMap<JobId, Attention>> {
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -150,15 +155,16 @@ impl ServerHandler for AgentServer {
             Some(Unreadable::Invalid(why)) => Err(tools::invalid_arguments(why)),
         };
         let outcome = match (call, self.root.find(request.input_responses, &context).await) {
-            (Err(problem), _) | (_, Found::Refused(problem)) => Err(problem),
-            (_, Found::AskHost(question)) => return Ok(question.into()),
-            // Only a wait is given up with its request. Cancelling a request never touches a job.
-            (Ok(call @ Call::Status { .. }), Found::Root(workspace)) => {
-                let answered = context.ct.run_until_cancelled(self.run(call, workspace)).await;
+            (Err(problem), _) | (_, RootLookup::Refused(problem)) => Err(problem),
+            (_, RootLookup::AskHost(question)) => return Ok(question.into()),
+            // Only a wait stops when its request is cancelled. That never affects the job.
+            (Ok(call @ Call::Status { .. }), RootLookup::Found(workspace)) => {
+                let waiting = progress::report_while(&context, self.run(call, workspace));
+                let answered = context.ct.run_until_cancelled(waiting).await;
                 answered
                     .ok_or_else(|| ErrorData::internal_error("The request was cancelled.", None))?
             }
-            (Ok(call), Found::Root(workspace)) => self.run(call, workspace).await,
+            (Ok(call), RootLookup::Found(workspace)) => self.run(call, workspace).await,
         };
         Ok(match outcome {
             Ok(result) => CallToolResult::structured(result),

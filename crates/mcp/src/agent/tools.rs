@@ -16,7 +16,7 @@ pub(super) const INSTRUCTIONS: &str = "Hands hard tasks to ChatGPT Pro on the us
 #[serde(rename_all = "lowercase", rename_all_fields = "camelCase", deny_unknown_fields)]
 pub(super) enum Call {
     Start { prompt: String, files: Option<Vec<String>> },
-    Status { job_id: String, wait_seconds: Option<f64>, cursor: Option<String> },
+    Status { job_id: String, wait_seconds: Option<f64>, cursor: Option<String>, poll: Option<u64> },
     Followup { job_id: String, prompt: String, files: Option<Vec<String>> },
     Cancel { job_id: String },
     List { cursor: Option<String> },
@@ -29,7 +29,7 @@ enum CallError {
     InvalidArguments(String),
 }
 
-/// The cause is cut short, since a parser's words may quote a value of megabytes.
+/// Truncates the cause, since a parse error may quote megabytes of input.
 pub(super) fn invalid_arguments(cause: impl ToString) -> Problem {
     Problem::of(&CallError::InvalidArguments(excerpt(&cause.to_string(), 300)))
 }
@@ -94,6 +94,7 @@ pub fn list(max_wait: Duration) -> Vec<Tool> {
             json!({
                 "jobId": job_id,
                 "waitSeconds": { "type": "number", "description": format!("How long to wait. Default 0, at most {max_wait}") },
+                "poll": { "type": "integer", "description": "As `next` says, so that no two calls are identical" },
                 "cursor": cursor,
             }),
             &["jobId"],

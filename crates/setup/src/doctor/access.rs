@@ -1,4 +1,4 @@
-//! What ChatGPT's way to the project is made of: the workspace, the connector and the tunnel.
+//! Checks of the workspace, the connector and the tunnel.
 
 use std::path::Path;
 
@@ -65,7 +65,7 @@ pub async fn tunnel(machine: &Machine) -> Vec<Check> {
         None => Ok(format!("{} is connected", status.tunnel_id.as_str())),
     });
     vec![
-        // It may have been named on the command line of the run.
+        // A running tunnel may have been given its client with `--client`.
         if TunnelStatus::is_supervised(machine) { client.as_warning() } else { client },
         Check::of("tunnel key", key),
         Check::of("tunnel", connected),

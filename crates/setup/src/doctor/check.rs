@@ -7,7 +7,7 @@ use serde::Serialize;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum Verdict {
+pub enum CheckStatus {
     /// It works.
     Ok,
     /// It may matter, but need not.
@@ -22,7 +22,7 @@ pub struct Check {
     /// What.
     pub name: String,
     /// How it came out.
-    pub verdict: Verdict,
+    pub verdict: CheckStatus,
     /// The problem's code, unless it passed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<String>,
@@ -34,14 +34,15 @@ impl Check {
     /// A check that found what `outcome` says.
     pub(crate) fn of(name: impl ToString, outcome: Result<String, Problem>) -> Self {
         let (verdict, code, message) = match outcome {
-            Ok(found) => (Verdict::Ok, None, found),
-            Err(Problem { code, message }) => (Verdict::Failed, Some(code), message),
+            Ok(found) => (CheckStatus::Ok, None, found),
+            Err(Problem { code, message }) => (CheckStatus::Failed, Some(code), message),
         };
         Self { name: name.to_string(), verdict, code, message }
     }
 
     pub(super) fn as_warning(&self) -> Self {
-        let verdict = if self.verdict == Verdict::Ok { Verdict::Ok } else { Verdict::Warning };
+        let verdict =
+            if self.verdict == CheckStatus::Ok { CheckStatus::Ok } else { CheckStatus::Warning };
         Self { verdict, ..self.clone() }
     }
 }
@@ -54,7 +55,7 @@ pub struct Diagnosis {
 }
 
 impl Diagnosis {
-    /// Adds the live test's outcome, which settles whether another connector works.
+    /// Adds the live test's outcome, in place of the warning that another connector is unproven.
     pub fn add_live_test(&mut self, outcome: Result<String, Problem>) {
         let unproven = Problem::from(super::Finding::ConnectorUnproven).code;
         self.checks.retain(|check| check.code.as_ref() != Some(&unproven));
@@ -63,7 +64,7 @@ impl Diagnosis {
 
     /// Whether no check failed.
     pub fn is_healthy(&self) -> bool {
-        self.checks.iter().all(|check| check.verdict != Verdict::Failed)
+        self.checks.iter().all(|check| check.verdict != CheckStatus::Failed)
     }
 }
 

@@ -28,13 +28,16 @@ pub async fn checks(machine: &Machine) -> Vec<Check> {
     let has_window = driver.as_ref().is_ok_and(|driver| driver.delivery == Delivery::Window);
     checks.push(Check::of("driver", driver.map(|driver| driver.name)));
     if has_window {
-        checks.extend(window(machine, client.inspect().await.and_then(|report| judge(&report))));
+        checks.extend(window(
+            machine,
+            client.inspect().await.and_then(|report| check_inspection(&report)),
+        ));
     }
     checks
 }
 
-/// An inspection succeeds on any window, since a report of a strange one is what it is for.
-fn judge(report: &Value) -> Result<(), Problem> {
+/// `inspect` succeeds even on an unknown layout, so its findings are checked here.
+fn check_inspection(report: &Value) -> Result<(), Problem> {
     let captures = || report["captures"].as_array().into_iter().flatten();
     // A later capture may be of an old failure.
     let findings = || captures().take(2).map(|capture| &capture["findings"]);
@@ -83,13 +86,13 @@ mod tests {
             .map(|entry| std::fs::read(entry.unwrap().path()).unwrap());
         let mut report = reports
             .filter_map(|bytes| serde_json::from_slice(&bytes).ok())
-            .find(|report| judge(report).is_ok())
+            .find(|report| check_inspection(report).is_ok())
             .unwrap();
         report["captures"].as_array_mut().unwrap().truncate(1);
         report["captures"][0]["findings"]["panes"] = Value::Null;
-        assert_eq!(judge(&report).unwrap_err().code, "unknown_layout");
+        assert_eq!(check_inspection(&report).unwrap_err().code, "unknown_layout");
         report["captures"][0]["findings"]["signedOut"] = true.into();
-        assert_eq!(judge(&report).unwrap_err().code, "signed_out");
+        assert_eq!(check_inspection(&report).unwrap_err().code, "signed_out");
     }
 
     #[test]

@@ -35,7 +35,7 @@ pub fn config(machine: &Machine, config: &Config, route: Route) -> Result<String
 }
 
 pub fn service(machine: &Machine, service: Service) -> Result<String, Problem> {
-    match service.on(machine).is_in_working_order()? {
+    match service.on(machine).is_healthy()? {
         true => Ok(format!("the {service} starts at login")),
         false => Err(Finding::AutostartStale { service }.into()),
     }

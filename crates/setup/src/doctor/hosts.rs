@@ -8,7 +8,7 @@ use strum::VariantArray;
 use super::{Check, Finding};
 use crate::error::problem;
 use crate::hosts::{Entry, Host};
-use crate::{Machine, Record};
+use crate::{Machine, Record, expand_home};
 
 /// What `probridge mcp` waits with no `--max-wait`.
 const DEFAULT_WAIT_SECONDS: f64 = 45.0;
@@ -49,7 +49,7 @@ fn check(machine: &Machine, host: Host, entry: &Entry) -> Result<String, Problem
     let wait = entry.option("--max-wait").map_or(Ok(DEFAULT_WAIT_SECONDS), str::parse);
     let limit = entry.call_limit_seconds().unwrap_or(f64::INFINITY);
     let command = entry.command();
-    // A bare name is as a person might write it, and is looked up as the host would.
+    // A hand-written entry may give a bare name, which the host looks up on PATH.
     let program = command.first().map(|word| machine.find(word).unwrap_or_else(|| word.into()));
 
     if entry.is_disabled() {
@@ -62,12 +62,18 @@ fn check(machine: &Machine, host: Host, entry: &Entry) -> Result<String, Problem
         return Err(stale(host, path, "uses another state folder"));
     } else if !wait.is_ok_and(|wait| wait < limit) {
         return Err(stale(host, path, "has a `--max-wait` that the host's timeout cuts short"));
+    } else if entry.uses_code_mode() {
+        return Err(stale(
+            host,
+            path,
+            "lacks `omit_tools_from`, so a wait costs a model request every 10 s",
+        ));
     }
-    match entry.option("--workspace") {
+    match entry.option("--workspace").map(|folder| expand_home(folder.as_ref())) {
         None if host == Host::ClaudeDesktop => return Err(Finding::HostHasNoWorkspace.into()),
-        Some(folder) if Path::new(folder).is_absolute() => {
+        Some(folder) if folder.is_absolute() => {
             let rules = RootRules::with_home(Some(&machine.home), machine.state.path());
-            rules.check(Path::new(folder)).map_err(problem)?;
+            rules.check(&folder).map_err(problem)?;
         }
         _ => {}
     }

@@ -10,11 +10,11 @@ use probridge_core::{Connector, JobId, Problem};
 use super::Finding;
 use crate::{Machine, Route};
 
-/// Sends the job and waits for it. `tell` is given whatever the job needs from the person.
+/// Sends the job and waits for it. `notify` is given whatever the job needs from the person.
 pub async fn live(
     machine: &Machine,
     folder: &Path,
-    tell: impl Fn(&str),
+    notify: impl Fn(&str),
     interrupted: impl Future<Output = ()>,
 ) -> Result<String, Problem> {
     let has_connector = Route::current(machine)?.connector() != Connector::None;
@@ -25,20 +25,20 @@ pub async fn live(
     );
     let client = super::daemon::client(machine);
     let mut status = client.start(Task::new(folder, prompt)).await?;
-    tell(&format!("Waiting for the test job {}.", status.job_id));
+    notify(&format!("Waiting for the test job {}.", status.job_id));
     let mut interrupted = std::pin::pin!(interrupted);
     loop {
-        if let Some(verdict) = verdict(&status, &word, has_connector) {
+        if let Some(outcome) = outcome(&status, &word, has_connector) {
             // A job that got no report would otherwise stay open.
             if !status.state.has_ended() {
                 client.cancel((&status.job_id).into()).await?;
             }
-            return verdict.map_err(|outcome| {
+            return outcome.map_err(|outcome| {
                 Finding::LiveTestFailed { job: status.job_id.to_string(), outcome }.into()
             });
         }
         if let Some(attention) = &status.attention {
-            tell(&attention.message);
+            notify(&attention.message);
         }
         let query =
             Query::waiting(&status.job_id, Duration::from_hours(24), status.attention.clone());
@@ -50,7 +50,7 @@ pub async fn live(
     }
 }
 
-fn verdict(status: &JobStatus, word: &str, has_connector: bool) -> Option<Result<String, String>> {
+fn outcome(status: &JobStatus, word: &str, has_connector: bool) -> Option<Result<String, String>> {
     let is_silent =
         status.attention.as_ref().is_some_and(|attention| attention.code == "no_report");
     let has_word = status.report.as_ref().is_some_and(|report| report.contains(word));

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use probridge_core::Connector;
 use strum::VariantArray;
 
-pub use check::{Check, Diagnosis, Verdict};
+pub use check::{Check, CheckStatus, Diagnosis};
 pub use error::Finding;
 pub use live::live;
 
@@ -25,13 +25,13 @@ use crate::{Machine, Route, System, settings};
 pub struct Project {
     /// Its folder.
     pub folder: PathBuf,
-    /// Whether it has to work. Otherwise it is only where the user happens to be.
+    /// Whether an unusable folder is a failure. Otherwise it is a warning.
     pub is_required: bool,
 }
 
 /// Runs the checks. It changes no setting, but may start the daemon and open the app.
 pub async fn diagnose(machine: &Machine, project: &Project) -> Diagnosis {
-    // First, since starting the daemon closes the state folder and would hide that it was open.
+    // First, since starting the daemon resets the state folder's mode and would hide a bad one.
     let mut checks = vec![Check::of("permissions", files::permissions(machine))];
     let loaded = machine.config().and_then(|config| Ok((config, Route::current(machine)?)));
     let (config, route) = match loaded {

@@ -6,10 +6,11 @@ use probridge_core::{Problem, WorkspaceRoot};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::entry::{HostConfig, wanted_fields};
-use super::{Host, SERVER_NAME};
+use super::config::HostConfig;
+use super::fields::wanted_fields;
+use super::host::{Host, SERVER_NAME};
 use crate::error::problem;
-use crate::{Action, Machine, Mode, SetupError, Step, stored};
+use crate::{Action, Machine, Mode, SetupError, Step, state_file};
 
 /// A host config that was given our entry, and what else had to be made for it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,8 +29,8 @@ pub struct Registration {
 }
 
 impl Registration {
-    /// Removes the folders that were made for the config, where they are empty. Left there, they
-    /// would pass for a sign that the host is installed.
+    /// Removes the folders that were made for the config, where they are empty. Otherwise
+    /// the next set-up would take the host to be installed.
     pub(crate) fn remove_made_folders(&self) {
         let was_made =
             |folder: &&Path| self.made_folder.as_ref().is_some_and(|top| folder.starts_with(top));
@@ -77,7 +78,7 @@ impl Change {
         }
         let mut draft = Draft::of(&config);
         draft.put(&[section, SERVER_NAME], None)?;
-        if registration.made_section && draft.is_bare(section) {
+        if registration.made_section && draft.is_empty_table(section) {
             draft.put(&[section], None)?;
         }
         let text = draft.finish()?;
@@ -103,7 +104,7 @@ impl Change {
         self.config.file.path()
     }
 
-    /// What to remember of a first registration.
+    /// What `uninstall` needs in order to undo this change.
     pub fn registration(&self) -> Registration {
         Registration {
             host: self.config.host,
@@ -130,7 +131,7 @@ impl Change {
         let file = &self.config.file;
         match (self.action, &self.text) {
             (Action::Unchanged, _) => Ok(None),
-            (_, None) => stored::remove(file.path()).map(|_| None),
+            (_, None) => state_file::remove(file.path()).map(|_| None),
             (_, Some(text)) => {
                 let tag = jiff::Timestamp::now().strftime("probridge-%Y%m%dT%H%M%SZ").to_string();
                 let backup = file.exists().then(|| file.back_up(&tag)).transpose();
@@ -140,7 +141,7 @@ impl Change {
     }
 }
 
-/// A config's text on its way to a new state. Each step is read back.
+/// A config's masked text during an edit. It is parsed again after each step, to check that step.
 struct Draft<'a> {
     config: &'a HostConfig,
     text: String,
@@ -149,15 +150,16 @@ struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     fn of(config: &'a HostConfig) -> Self {
-        Self { config, text: config.file.text().into(), data: config.data.clone() }
+        Self { config, text: config.masked.text.clone(), data: config.data.clone() }
     }
 
-    fn get(&self, keys: &[&str]) -> Option<&Value> {
-        keys.iter().try_fold(&self.data, |value, key| value.get(key))
+    fn holds(&self, keys: &[&str], value: Option<&Value>) -> bool {
+        let found = keys.iter().try_fold(&self.data, |value, key| value.get(key));
+        found.map(|found| self.config.unmasked(found)).as_ref() == value
     }
 
     fn put(&mut self, keys: &[&str], value: Option<&Value>) -> Result<(), SetupError> {
-        let Some((key, parents)) = keys.split_last().filter(|_| self.get(keys) != value) else {
+        let Some((key, parents)) = keys.split_last().filter(|_| !self.holds(keys, value)) else {
             return Ok(());
         };
         let format = self.config.host.format();
@@ -165,17 +167,18 @@ impl<'a> Draft<'a> {
         self.data = format.parse(&text).map_err(|_| self.refusal())?;
         self.text = text;
         // With a key set twice, the host reads the one that was not edited.
-        if self.get(keys) == value { Ok(()) } else { Err(self.refusal()) }
+        if self.holds(keys, value) { Ok(()) } else { Err(self.refusal()) }
     }
 
     /// Whether a table holds nothing, not even a comment.
-    fn is_bare(&self, key: &str) -> bool {
-        let marks = |text: &str| text.matches(['/', '#']).count();
+    fn is_empty_table(&self, key: &str) -> bool {
+        let comment_marks = |text: &str| text.matches(['/', '#']).count();
         let without = self.config.host.format().edit(&self.text, &[], key, None);
         self.data[key] == serde_json::json!({})
-            && without.is_some_and(|text| marks(&text) == marks(&self.text))
+            && without.is_some_and(|text| comment_marks(&text) == comment_marks(&self.text))
     }
 
+    /// The whole new text, if nothing but our entry has changed.
     fn finish(self) -> Result<String, SetupError> {
         let section = self.config.host.section();
         let others = |data: &Value| {
@@ -185,7 +188,7 @@ impl<'a> Draft<'a> {
             Some((data, servers))
         };
         match others(&self.data) == others(&self.config.data) {
-            true => Ok(self.text),
+            true => Ok(self.config.masked.restore(self.config.file.text(), &self.text)),
             false => Err(self.refusal()),
         }
     }
@@ -197,6 +200,6 @@ impl<'a> Draft<'a> {
             Some(_) => format!("{section}.{SERVER_NAME}"),
             None => section.into(),
         };
-        SetupError::HostConfigUnexpected { path: file.path().into(), key, host: *host }
+        SetupError::HostConfigUnexpected { path: file.path().into(), key, host: host.into() }
     }
 }

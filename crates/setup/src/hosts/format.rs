@@ -2,31 +2,36 @@
 
 use serde_json::Value;
 
-use super::{jsonc, toml};
+use super::jsonc::{self, Dialect};
+use super::masked::Masked;
+use super::syntax_error::SyntaxError;
+use super::toml;
 
 #[derive(Clone, Copy)]
 pub enum Format {
     Toml,
-    Json { with_comments: bool },
-}
-
-#[derive(Debug)]
-pub struct SyntaxError {
-    pub line: usize,
-    pub detail: String,
+    Json(Dialect),
 }
 
 impl Format {
-    /// The file's data. An empty file is an empty table.
+    /// Masks what an edit of the top-level key `section` has no need to parse, or cannot.
+    pub fn mask(self, text: &str, section: &str) -> Result<Masked, SyntaxError> {
+        match self {
+            Self::Toml => Ok(Masked::new(text, Vec::new())),
+            Self::Json(dialect) => jsonc::mask(text, section, dialect),
+        }
+    }
+
+    /// The data of masked text. An empty file is an empty table.
     pub fn parse(self, text: &str) -> Result<Value, SyntaxError> {
         match self {
             Self::Toml => toml::parse(text),
-            Self::Json { with_comments } => jsonc::parse(text, with_comments),
+            Self::Json(dialect) => jsonc::parse(text, dialect),
         }
     }
 
     /// Sets `key` in the table at `parents`, or removes it when there is no value.
-    /// Gives nothing if one of the parents is not a table.
+    /// Returns `None` if one of the parents is not a table.
     pub fn edit(
         self,
         text: &str,
@@ -36,7 +41,7 @@ impl Format {
     ) -> Option<String> {
         match self {
             Self::Toml => toml::edit(text, parents, key, value),
-            Self::Json { .. } => jsonc::edit(text, parents, key, value),
+            Self::Json(_) => jsonc::edit(text, parents, key, value),
         }
     }
 }

@@ -5,7 +5,11 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::format::Format;
+use super::jsonc::Dialect;
 use crate::{Machine, System};
+
+/// The name that the server is registered under.
+pub(crate) const SERVER_NAME: &str = "probridge";
 
 /// A program that runs MCP servers for a model.
 #[derive(
@@ -34,12 +38,18 @@ pub enum Host {
     ClaudeDesktop,
 }
 
-/// A host's setting for how long one tool call may take.
-pub(super) struct CallLimit {
-    pub key: &'static str,
-    pub units_per_second: u64,
-    /// What the host allows when the key is absent.
-    pub default_seconds: u64,
+/// How long a host lets one tool call take.
+#[derive(PartialEq)]
+pub(super) enum CallLimit {
+    /// A key of the entry sets the timeout.
+    Setting {
+        key: &'static str,
+        units_per_second: u64,
+        default_seconds: u64,
+    },
+    Unlimited,
+    /// The host has a limit or may have one, and no setting for it.
+    Unknown,
 }
 
 impl Host {
@@ -83,8 +93,11 @@ impl Host {
     pub(super) fn format(self) -> Format {
         match self {
             Self::Codex => Format::Toml,
-            Self::ClaudeCode | Self::ClaudeDesktop => Format::Json { with_comments: false },
-            _ => Format::Json { with_comments: true },
+            _ => Format::Json(Dialect {
+                comments: !matches!(self, Self::ClaudeCode | Self::ClaudeDesktop),
+                // Other hosts expand variables after parsing, and so only inside strings.
+                variables: if self == Self::Opencode { self.variable_markers() } else { &[] },
+            }),
         }
     }
 
@@ -111,15 +124,16 @@ impl Host {
         if self == Self::Opencode { "environment" } else { "env" }
     }
 
-    pub(super) fn call_limit(self) -> Option<CallLimit> {
+    pub(super) fn call_limit(self) -> CallLimit {
         let (key, units_per_second, default_seconds) = match self {
             Self::Codex => ("tool_timeout_sec", 1, 300),
             Self::ClaudeCode => ("timeout", 1000, 1800),
             Self::Opencode => ("timeout", 1000, 60),
             Self::Gemini => ("timeout", 1000, 600),
-            Self::Cursor | Self::Vscode | Self::ClaudeDesktop => return None,
+            Self::Vscode => return CallLimit::Unlimited,
+            Self::Cursor | Self::ClaudeDesktop => return CallLimit::Unknown,
         };
-        Some(CallLimit { key, units_per_second, default_seconds })
+        CallLimit::Setting { key, units_per_second, default_seconds }
     }
 
     /// What starts a variable that the host expands inside a string.
@@ -138,7 +152,7 @@ fn claude_desktop_folder(machine: &Machine) -> PathBuf {
     let mut packaged = machine.folder("LOCALAPPDATA", "AppData/Local");
     packaged.extend(["Packages", "Claude_pzs8sxrjxfjjc", "LocalCache", "Roaming", "Claude"]);
     let documented = machine.app_config().join("Claude");
-    // Until the private copy exists, the packaged app sees through to the documented file.
+    // Until the private copy exists, the packaged app reads the documented file.
     let has_config = |folder: &PathBuf| folder.join("claude_desktop_config.json").exists();
     let is_packaged = has_config(&packaged) || (packaged.is_dir() && !has_config(&documented));
     if machine.system == System::Windows && is_packaged { packaged } else { documented }

@@ -1,22 +1,47 @@
-use jsonc_parser::ParseOptions;
+use std::ops::Range;
+
 use jsonc_parser::cst::{CstInputValue, CstRootNode};
+use jsonc_parser::errors::ParseError;
+use jsonc_parser::tokens::Token;
+use jsonc_parser::{ParseOptions, Scanner, ScannerOptions, parse_to_serde_value};
 use probridge_user_file::keep_line_ends;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::format::SyntaxError;
+use super::masked::Masked;
+use super::syntax_error::SyntaxError;
 
-/// A code point that Unicode keeps out of real text.
-const MASK: &str = "\u{fdd0}";
+/// What a host accepts beyond strict JSON.
+#[derive(Clone, Copy)]
+pub struct Dialect {
+    /// Comments and trailing commas.
+    pub comments: bool,
+    /// The openings of `{…}` variables that the host substitutes before it parses the file.
+    pub variables: &'static [&'static str],
+}
 
-pub fn parse(text: &str, with_comments: bool) -> Result<Value, SyntaxError> {
-    let root = CstRootNode::parse(&masked(text), &options(with_comments)).map_err(|error| {
-        SyntaxError { line: error.line_display(), detail: error.kind().to_string() }
-    })?;
+impl From<ParseError> for SyntaxError {
+    fn from(error: ParseError) -> Self {
+        Self { line: error.line_display(), detail: error.kind().to_string() }
+    }
+}
+
+/// Checks the whole text, and masks all but `section`. A syntax tree takes 25 times the size of its
+/// text, and `~/.claude.json` grows to tens of megabytes.
+pub fn mask(text: &str, section: &str, dialect: Dialect) -> Result<Masked, SyntaxError> {
+    let masked = Masked::new(text, unparsable_spans(text, dialect.variables));
+    parse_to_serde_value::<IgnoredAny>(&masked.text, &options(dialect.comments))?;
+    let others = other_values(&masked.text, section)?;
+    Ok(masked.widen(text, others))
+}
+
+pub fn parse(text: &str, dialect: Dialect) -> Result<Value, SyntaxError> {
+    let root = CstRootNode::parse(text, &options(dialect.comments))?;
     Ok(root.to_serde_value().unwrap_or_else(|| json!({})))
 }
 
 pub fn edit(text: &str, parents: &[&str], key: &str, value: Option<&Value>) -> Option<String> {
-    let root = CstRootNode::parse(&masked(text), &options(true)).ok()?;
+    let root = CstRootNode::parse(text, &options(true)).ok()?;
     let mut object = root.object_value_or_create()?;
     for parent in parents {
         object = object.object_value_or_create(parent)?;
@@ -27,34 +52,60 @@ pub fn edit(text: &str, parents: &[&str], key: &str, value: Option<&Value>) -> O
         (None, Some(value)) => drop(object.append(key, input(value))),
         (None, None) => {}
     }
-    let edited = root.to_string();
-    Some(keep_line_ends(
-        text,
-        &if text.contains(MASK) { edited } else { edited.replace(MASK, "\\u") },
-    ))
+    Some(keep_line_ends(text, &root.to_string()))
 }
 
-/// JavaScript writes half a surrogate pair for a string cut inside an emoji, and the parser refuses
-/// that. Each such escape is hidden from it, and put back after an edit.
-fn masked(text: &str) -> String {
+/// What hosts accept and the parser refuses: variables, and the lone surrogate that JavaScript
+/// writes for a string cut inside an emoji.
+fn unparsable_spans(text: &str, variables: &[&str]) -> Vec<Range<usize>> {
     let unit = |escape: &str| u16::from_str_radix(escape.strip_prefix("\\u")?.get(..4)?, 16).ok();
-    let (mut masked, mut rest) = (String::with_capacity(text.len()), text);
-    while let Some(at) = rest.find('\\') {
-        masked += &rest[..at];
-        rest = &rest[at..];
-        let (kept, skipped) = match (unit(rest), rest.get(6..).and_then(unit)) {
-            (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => (&rest[..12], 12),
-            (Some(0xD800..0xE000), _) => (MASK, 2),
-            _ if rest.starts_with("\\\\") => (&rest[..2], 2),
-            _ => (&rest[..1], 1),
+    let (mut spans, mut position) = (Vec::new(), 0);
+    while let Some(offset) = text[position..].find(['\\', '{']) {
+        let start = position + offset;
+        let rest = &text[start..];
+        let variable_end = variables
+            .iter()
+            .find(|opening| rest.starts_with(*opening))
+            .and_then(|_| rest.find(['}', '"', '\n']))
+            .filter(|&end| rest[end..].starts_with('}'));
+        let (length, is_unparsable) = match (variable_end, unit(rest), rest.get(6..).and_then(unit))
+        {
+            (Some(end), ..) => (end + 1, true),
+            (_, Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => (12, false),
+            (_, Some(0xD800..0xE000), _) => (6, true),
+            _ if rest.starts_with("\\\\") => (2, false),
+            _ => (1, false),
         };
-        masked += kept;
-        rest = &rest[skipped..];
+        position = start + length;
+        spans.extend(is_unparsable.then_some(start..position));
     }
-    if text.contains(MASK) { text.into() } else { masked + rest }
+    spans
 }
 
-/// The parser's defaults take much that no host does, which would hide a broken file.
+/// The objects and arrays that are the values of top-level keys other than `section`.
+fn other_values(text: &str, section: &str) -> Result<Vec<Range<usize>>, ParseError> {
+    let mut scanner = Scanner::new(text, &ScannerOptions::default());
+    let (mut ranges, mut depth, mut start, mut is_section) = (Vec::new(), 0, 0, false);
+    while let Some(token) = scanner.scan()? {
+        match token {
+            Token::String(key) if depth == 1 => is_section = key == section,
+            Token::OpenBrace | Token::OpenBracket => {
+                if depth == 1 {
+                    start = scanner.token_start();
+                }
+                depth += 1;
+            }
+            Token::CloseBrace | Token::CloseBracket => {
+                depth -= 1;
+                ranges.extend((depth == 1 && !is_section).then_some(start..scanner.token_end()));
+            }
+            _ => {}
+        }
+    }
+    Ok(ranges)
+}
+
+/// The parser's defaults accept syntax that no host does, which would hide a broken file.
 fn options(with_comments: bool) -> ParseOptions {
     ParseOptions {
         allow_comments: with_comments,
@@ -80,19 +131,5 @@ fn input(value: &Value) -> CstInputValue {
         Value::Object(fields) => CstInputValue::Object(
             fields.iter().map(|(key, value)| (key.clone(), input(value))).collect(),
         ),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn half_an_emoji_survives_an_edit() {
-        let history = r#""history": ["cut \ud83d", "\ude42", "\ud83d\ude42", "\\ud83d"]"#;
-        let edited = edit(&format!("{{{history}}}"), &[], "key", Some(&json!(1))).unwrap();
-        assert!(edited.contains(history), "{edited}");
-        let data = parse(&edited, false).unwrap();
-        assert_eq!((&data["key"], &data["history"][2]), (&json!(1), &json!("🙂")));
     }
 }

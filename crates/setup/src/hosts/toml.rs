@@ -2,7 +2,7 @@ use probridge_user_file::{append_table, edit_toml, set_value};
 use serde_json::Value;
 use toml_edit::{DocumentMut, InlineTable, Item, Table};
 
-use super::format::SyntaxError;
+use super::syntax_error::SyntaxError;
 
 pub fn parse(text: &str) -> Result<Value, SyntaxError> {
     toml::from_str::<toml::Table>(text).map(|table| serde_json::json!(table)).map_err(|error| {
@@ -47,7 +47,7 @@ fn item_at<'a>(document: &'a mut DocumentMut, path: &[&str]) -> Option<&'a mut I
     path.iter().try_fold(document.as_item_mut(), |item, key| item.as_table_like_mut()?.get_mut(key))
 }
 
-/// A null, or a kind of value that set-up never writes, gives nothing.
+/// `None` for null, and for the types that set-up never writes.
 pub fn input(value: &Value) -> Option<toml_edit::Value> {
     match value {
         Value::String(text) => Some(text.into()),

@@ -7,7 +7,7 @@ use probridge_core::Problem;
 use super::{Manager, Service, Unit, xml_text};
 use crate::error::file_problem;
 use crate::machine::literal_path;
-use crate::{SetupError, stored};
+use crate::{SetupError, state_file};
 
 const TOOL: &str = "launchctl";
 
@@ -54,7 +54,7 @@ impl Manager for Launchd {
     }
 
     fn is_loaded(&self, unit: &Unit) -> Result<bool, Problem> {
-        unit.ask(TOOL, &["print", &target(unit)])
+        unit.succeeds(TOOL, &["print", &target(unit)])
     }
 
     fn load(&self, unit: &Unit) -> Result<(), Problem> {
@@ -73,19 +73,19 @@ impl Manager for Launchd {
 
     fn start(&self, unit: &Unit) -> Result<(), Problem> {
         if let Some(path) = target_file(unit) {
-            stored::write(&path, &target(unit))?;
+            state_file::write(&path, &target(unit))?;
         }
         Ok(unit.run(TOOL, &["kickstart", &target(unit)])?)
     }
 
     fn unload(&self, unit: &Unit) -> Result<(), Problem> {
         if let Some(path) = target_file(unit) {
-            stored::remove(&path)?;
+            state_file::remove(&path)?;
         }
         if !self.is_loaded(unit)? {
             return Ok(());
         }
-        // `bootout` can return, even with an error, while the process is still on its way out.
+        // `bootout` can return, even with an error, before the process has exited.
         let outcome = unit.run(TOOL, &["bootout", &target(unit)]);
         let deadline = Instant::now() + UNLOAD_PATIENCE;
         while self.is_loaded(unit)? {

@@ -59,7 +59,7 @@ impl Manager for LogonTask {
     }
 
     fn is_loaded(&self, unit: &Unit) -> Result<bool, Problem> {
-        unit.ask(TOOL, &["/Query", "/TN", &name(unit)])
+        unit.succeeds(TOOL, &["/Query", "/TN", &name(unit)])
     }
 
     fn load(&self, unit: &Unit) -> Result<(), Problem> {
@@ -78,8 +78,8 @@ impl Manager for LogonTask {
 
     fn unload(&self, unit: &Unit) -> Result<(), Problem> {
         if self.is_loaded(unit)? {
-            // Ending a task that is not running may fail, and that is as good.
-            unit.ask(TOOL, &["/End", "/TN", &name(unit)])?;
+            // Ending a task that is not running may fail, which is harmless.
+            unit.succeeds(TOOL, &["/End", "/TN", &name(unit)])?;
             unit.run(TOOL, &["/Delete", "/TN", &name(unit), "/F"])?;
         }
         Ok(())

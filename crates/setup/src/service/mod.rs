@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 
 use crate::error::problem;
 use crate::machine::literal_path;
-use crate::{Action, Machine, SetupError, System, stored, tunnel};
+use crate::{Action, Machine, SetupError, System, state_file, tunnel};
 
 /// Something that can run in the background.
 #[derive(
@@ -41,7 +41,7 @@ trait Manager {
     fn definition(&self, unit: &Unit) -> Result<String, SetupError>;
     /// Whether the manager knows the service and would start it at login.
     fn is_loaded(&self, unit: &Unit) -> Result<bool, Problem>;
-    /// Takes up the definition on disk, in place of any earlier one.
+    /// Loads the definition on disk, in place of any earlier one.
     fn load(&self, unit: &Unit) -> Result<(), Problem>;
     /// Starts the service unless it runs.
     fn start(&self, unit: &Unit) -> Result<(), Problem>;
@@ -85,7 +85,7 @@ impl Unit<'_> {
     }
 
     /// Whether the service would run this binary at login, whatever PATH or proxy it was given.
-    pub fn is_in_working_order(&self) -> Result<bool, Problem> {
+    pub fn is_healthy(&self) -> Result<bool, Problem> {
         let mut bare = self.machine.clone();
         bare.variables.retain(|name, _| !tunnel_variables().contains(&name.as_str()));
         let needed = self.manager().definition(&self.service.on(&bare))?;
@@ -100,10 +100,10 @@ impl Unit<'_> {
         let action = self.plan()?;
         self.machine.state.create().map_err(problem)?;
         if action != Action::Unchanged {
-            stored::write(&self.path(), &manager.definition(self)?)?;
+            state_file::write(&self.path(), &manager.definition(self)?)?;
             if let Err(failure) = manager.load(self) {
                 if action == Action::Added {
-                    stored::remove(&self.path())?;
+                    state_file::remove(&self.path())?;
                 }
                 return Err(failure);
             }
@@ -117,7 +117,7 @@ impl Unit<'_> {
             return Ok(Action::Unchanged);
         }
         self.manager().unload(self)?;
-        stored::remove(&self.path()).map(|_| Action::Removed)
+        state_file::remove(&self.path()).map(|_| Action::Removed)
     }
 
     /// Where the service's own output goes, on systems with no journal.
@@ -147,7 +147,7 @@ impl Unit<'_> {
         let state = literal_path(self.machine.state.path(), reader, &[])?;
         let mut variables = vec![(StateDir::VARIABLE, state.to_owned())];
         if self.service == Service::Tunnel {
-            variables.extend(self.machine.passed_on(&tunnel_variables()));
+            variables.extend(self.machine.variables_named(&tunnel_variables()));
         }
         variables.retain(|(_, value)| !value.contains(char::is_control));
         Ok(variables)

@@ -4,7 +4,7 @@ use probridge_core::Problem;
 
 use super::{Manager, Unit};
 use crate::machine::literal_path;
-use crate::{SetupError, stored};
+use crate::{SetupError, state_file};
 
 const TOOL: &str = "systemctl";
 
@@ -31,7 +31,7 @@ impl Manager for Systemd {
     }
 
     fn is_loaded(&self, unit: &Unit) -> Result<bool, Problem> {
-        unit.ask(TOOL, &["--user", "is-enabled", &name(unit)])
+        unit.succeeds(TOOL, &["--user", "is-enabled", &name(unit)])
     }
 
     fn load(&self, unit: &Unit) -> Result<(), Problem> {
@@ -46,7 +46,7 @@ impl Manager for Systemd {
 
     fn unload(&self, unit: &Unit) -> Result<(), Problem> {
         unit.run(TOOL, &["--user", "disable", "--now", &name(unit)])?;
-        stored::remove(&unit.path())?;
+        state_file::remove(&unit.path())?;
         Ok(unit.run(TOOL, &["--user", "daemon-reload"])?)
     }
 }

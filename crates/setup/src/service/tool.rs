@@ -29,7 +29,7 @@ impl Unit<'_> {
     }
 
     /// Runs a command whose exit status is a yes or a no.
-    pub(super) fn ask(&self, program: &'static str, args: &[&str]) -> Result<bool, Problem> {
+    pub(super) fn succeeds(&self, program: &'static str, args: &[&str]) -> Result<bool, Problem> {
         match self.run(program, args) {
             Err(SetupError::ServiceManagerFailed { .. }) => Ok(false),
             answer => Ok(answer.map(|()| true)?),

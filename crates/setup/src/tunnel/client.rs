@@ -17,13 +17,13 @@ use super::log::ClientLog;
 use super::{NETWORK_VARIABLES, TunnelError, TunnelId};
 use crate::Machine;
 
-/// All else is withheld. `LOG_FILE`, `MCP_COMMAND` and the like would reconfigure the client, and
+/// The client gets only these and the network variables. `LOG_FILE`, `MCP_COMMAND` and the like would reconfigure the client, and
 /// with a PATH it starts a `codex app-server`, which we have no use for.
 const SYSTEM_VARIABLES: &[&str] =
     &["HOME", "TMPDIR", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "SYSTEMROOT", "TEMP", "TMP"];
 
 /// How long the client gets to finish its calls once asked to stop.
-pub const GRACE: Duration = Duration::from_secs(5);
+pub const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The longest line of its output that is logged.
 const MAX_LINE_BYTES: u64 = 64 << 10;
@@ -59,11 +59,11 @@ impl Launch {
             arg
         };
         let header =
-            |flag| with_path(&format!("{flag}={}: file:", endpoint.header), &files.handed_secret);
+            |flag| with_path(&format!("{flag}={}: file:", endpoint.header), &files.temp_secret);
         let args = vec![
             "run".into(),
             format!("--control-plane.tunnel-id={}", id.as_str()).into(),
-            with_path("--control-plane.api-key=file:", &files.handed_key),
+            with_path("--control-plane.api-key=file:", &files.temp_key),
             format!("--mcp.server-url={}", endpoint.url).into(),
             header("--mcp.extra-headers"),
             header("--mcp.discovery-extra-headers"),
@@ -71,7 +71,7 @@ impl Launch {
             with_path("--health.url-file=", &files.health_url),
         ];
         let environment = [SYSTEM_VARIABLES, NETWORK_VARIABLES].concat();
-        Self { program: program.into(), args, environment: machine.passed_on(&environment) }
+        Self { program: program.into(), args, environment: machine.variables_named(&environment) }
     }
 
     pub async fn start(&self, files: &Files, log: &Arc<ClientLog>) -> Result<Client, Problem> {
@@ -80,14 +80,14 @@ impl Launch {
         command.current_dir(files.log.parent().unwrap_or(Path::new(".")));
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         #[cfg(unix)]
-        let tether = super::tether::Tether::take(files, &mut command).await?;
+        let pid_lock = super::pid_lock::PidLock::acquire(files, &mut command).await?;
         let mut command = CommandWrap::from(command);
         command.wrap(KillOnDrop);
         #[cfg(windows)]
         command.wrap(process_wrap::tokio::JobObject);
         let mut child = command.spawn().map_err(|cause| self.failure(cause.to_string()))?;
         #[cfg(unix)]
-        tether.name(child.id());
+        pid_lock.write_pid(child.id());
 
         let mut readers = JoinSet::new();
         readers.spawn(copy_lines(child.stdout().take(), log.clone()));
@@ -112,9 +112,9 @@ impl Client {
     }
 
     /// Says how the client ended, if it has.
-    pub async fn ending(&mut self) -> Option<String> {
+    pub async fn exit_reason(&mut self) -> Option<String> {
         let status = self.child.try_wait().ok()??;
-        let _ = timeout(GRACE, std::mem::take(&mut self.readers).join_all()).await;
+        let _ = timeout(SHUTDOWN_TIMEOUT, std::mem::take(&mut self.readers).join_all()).await;
         Some(match self.log.take_last_line().as_str() {
             "" => format!("it ended with {status}"),
             said => format!("it ended with {status}, saying \"{said}\""),
@@ -124,11 +124,11 @@ impl Client {
     pub async fn stop(mut self) {
         #[cfg(unix)]
         if self.child.signal(rustix::process::Signal::TERM.as_raw()).is_ok() {
-            let _ = timeout(GRACE, self.child.wait()).await;
+            let _ = timeout(SHUTDOWN_TIMEOUT, self.child.wait()).await;
         }
         let _ = self.child.start_kill();
-        let _ = timeout(GRACE, self.child.wait()).await;
-        self.ending().await;
+        let _ = timeout(SHUTDOWN_TIMEOUT, self.child.wait()).await;
+        self.exit_reason().await;
     }
 }
 
@@ -141,7 +141,7 @@ async fn copy_lines(output: Option<impl AsyncRead + Unpin>, log: Arc<ClientLog>)
         let is_cut = line.len() as u64 > MAX_LINE_BYTES && !line.ends_with(b"\n");
         match (is_skipping, is_cut) {
             (false, false) => log.record(&String::from_utf8_lossy(&line)),
-            // No part of it is kept, since a cut through a secret would get past the redaction.
+            // Dropped whole: truncating could split a secret, and redaction would then miss it.
             (false, true) => log.record("[a line of more than 64 KiB is left out]"),
             (true, _) => {}
         }

@@ -9,7 +9,9 @@ use super::{CLIENT_SOURCES, KEYS_URL, TUNNELS_URL};
 #[strum(serialize_all = "snake_case")]
 #[allow(missing_docs, reason = "each message documents its variant")]
 pub enum TunnelError {
-    #[error("A tunnel id is `tunnel_` and 32 letters or digits. Copy it from {TUNNELS_URL}.")]
+    #[error(
+        "A tunnel id is `tunnel_`, perhaps a namespace such as `ab12_`, and 32 letters or digits. Copy all of it from {TUNNELS_URL}."
+    )]
     TunnelIdInvalid,
     #[error(
         "That is not a key: {reason}. Create a restricted one with Tunnels Read and Use at {KEYS_URL}."

@@ -8,7 +8,7 @@ use probridge_config::StateDir;
 use probridge_core::Problem;
 
 use crate::error::{file_problem, problem};
-use crate::stored;
+use crate::state_file;
 
 pub struct Files {
     pub settings: PathBuf,
@@ -16,7 +16,7 @@ pub struct Files {
     pub key: PathBuf,
     /// Held by the supervisor.
     pub lock: PathBuf,
-    /// Held by the client, and holding its process id. Windows has none.
+    /// The client's locked pid file. Not used on Windows.
     pub client_lock: PathBuf,
     pub status: PathBuf,
     /// Asks the supervisor to stop, since Windows has no signal for that.
@@ -24,8 +24,8 @@ pub struct Files {
     pub log: PathBuf,
     pub health_url: PathBuf,
     /// The key and the connector's secret, there only until the client has read them.
-    pub handed_key: PathBuf,
-    pub handed_secret: PathBuf,
+    pub temp_key: PathBuf,
+    pub temp_secret: PathBuf,
 }
 
 impl Files {
@@ -42,8 +42,8 @@ impl Files {
             stop_request: file("stop"),
             log: file("client.log"),
             health_url: file("health-url"),
-            handed_key: file("handed-key"),
-            handed_secret: file("handed-secret"),
+            temp_key: file("handed-key"),
+            temp_secret: file("handed-secret"),
         }
     }
 
@@ -51,14 +51,14 @@ impl Files {
         state.subfolder(Self::FOLDER).map_err(problem).map(|_| Self::of(state))
     }
 
-    /// Tells one `tunnel setup` from the next, even where only the key differs.
+    /// Changes with each `tunnel setup`, even one that changed only the key.
     pub fn settings_saved_at(&self) -> Option<jiff::Timestamp> {
         self.settings.metadata().ok()?.modified().ok()?.try_into().ok()
     }
 
     /// Whether a client runs with no supervisor.
     pub fn has_orphan(&self) -> bool {
-        // Asked twice, so that a supervisor that starts or stops meanwhile is not missed.
+        // Checked twice, so that a supervisor that starts or stops meanwhile is not missed.
         !is_locked(&self.lock) && is_locked(&self.client_lock) && !is_locked(&self.lock)
     }
 
@@ -66,18 +66,18 @@ impl Files {
         std::fs::read_to_string(&self.client_lock).unwrap_or_default()
     }
 
-    pub fn remove_handed_secrets(&self) -> Result<(), Problem> {
-        stored::remove(&self.handed_key)?;
-        stored::remove(&self.handed_secret).map(drop)
+    pub fn remove_temp_secrets(&self) -> Result<(), Problem> {
+        state_file::remove(&self.temp_key)?;
+        state_file::remove(&self.temp_secret).map(drop)
     }
 }
 
-/// Takes the lock if it comes free within `patience`. Closing the file gives it up.
-pub async fn lock(path: &Path, patience: Duration) -> Result<Option<File>, Problem> {
+/// Takes the lock if it comes free within `timeout`. Closing the file gives it up.
+pub async fn lock(path: &Path, timeout: Duration) -> Result<Option<File>, Problem> {
     let failed = file_problem("lock", path);
     let mut options = StateDir::private_file();
     let file = options.read(true).write(true).create(true).open(path).map_err(&failed)?;
-    let deadline = tokio::time::Instant::now() + patience;
+    let deadline = tokio::time::Instant::now() + timeout;
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(Some(file)),

@@ -1,4 +1,4 @@
-//! Asking the client how it is, through its loopback health server.
+//! Queries to the client's health server, on loopback.
 
 use std::path::Path;
 use std::time::Duration;
@@ -10,7 +10,7 @@ use url::Url;
 const LAST_POLL_GAUGE: &str = "commands_poll_last_successful_timestamp_seconds";
 
 /// A poll waits 30 s for work, so a healthy client finishes several in this time.
-const POLL_FRESHNESS_SECONDS: f64 = 120.0;
+const MAX_POLL_AGE_SECONDS: f64 = 120.0;
 
 pub struct Health(Url);
 
@@ -24,16 +24,16 @@ impl Health {
     /// Succeeds if the client is ready, and otherwise gives its reason.
     pub async fn readiness(&self) -> Result<(), String> {
         match self.get("/readyz").await? {
-            // It calls itself ready even when the connector turns its secret away.
+            // The client answers 200 even when the connector rejects its secret.
             (200, body) if !body.contains("requires auth") => Ok(()),
             (_, body) => Err(excerpt(&body, 200)),
         }
     }
 
-    pub async fn has_polled_lately(&self) -> bool {
+    pub async fn has_polled_recently(&self) -> bool {
         let now = jiff::Timestamp::now().as_second() as f64;
         let polled = self.get("/metrics").await.ok().and_then(|(_, metrics)| last_poll(&metrics));
-        polled.is_some_and(|at| now - at < POLL_FRESHNESS_SECONDS)
+        polled.is_some_and(|at| now - at < MAX_POLL_AGE_SECONDS)
     }
 
     async fn get(&self, path: &str) -> Result<(u16, String), String> {

@@ -9,10 +9,10 @@ use crate::Machine;
 pub struct TunnelKey(String);
 
 impl TunnelKey {
-    /// The most that is worth reading in search of a key.
+    /// The longest input that is accepted as a key.
     pub const MAX_BYTES: usize = 1024;
 
-    /// Where this system keeps the key, for people.
+    /// The name of this system's key store, for messages.
     pub(crate) const STORE: &str = store::NAME;
 
     /// Takes a key as pasted or piped, with or without line ends.
@@ -60,7 +60,7 @@ mod store {
 
     use super::{Machine, Problem};
     use crate::error::problem;
-    use crate::stored;
+    use crate::state_file;
     use crate::tunnel::files::Files;
 
     pub const NAME: &str = "a file that only you can read";
@@ -72,13 +72,13 @@ mod store {
 
     pub fn write(machine: &Machine, key: &str) -> Result<(), Problem> {
         let path = Files::of(&machine.state).key;
-        // A new file is private, whatever became of the old one's mode.
-        stored::remove(&path)?;
-        stored::write(&path, key).map(drop)
+        // Recreated, so that it is private even if the old file was not.
+        state_file::remove(&path)?;
+        state_file::write(&path, key).map(drop)
     }
 
     pub fn remove(machine: &Machine) -> Result<(), Problem> {
-        stored::remove(&Files::of(&machine.state).key).map(drop)
+        state_file::remove(&Files::of(&machine.state).key).map(drop)
     }
 }
 

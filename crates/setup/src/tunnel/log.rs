@@ -35,7 +35,7 @@ impl ClientLog {
         }
     }
 
-    /// The client's last words since this was last asked.
+    /// The last line logged since the previous call.
     pub fn take_last_line(&self) -> String {
         let mut last_line = self.last_line.lock().unwrap_or_else(PoisonError::into_inner);
         excerpt(&std::mem::take(&mut *last_line), 300)

@@ -6,11 +6,11 @@ mod files;
 mod health;
 mod key;
 mod log;
+#[cfg(unix)]
+mod pid_lock;
 mod settings;
 mod status;
 mod supervisor;
-#[cfg(unix)]
-mod tether;
 
 pub use client::Endpoint;
 pub use error::TunnelError;
@@ -23,8 +23,6 @@ pub use supervisor::{Event, Supervisor};
 pub(crate) const TUNNELS_URL: &str = "https://platform.openai.com/settings/organization/tunnels";
 /// Where its key is created and revoked.
 pub(crate) const KEYS_URL: &str = "https://platform.openai.com/settings/organization/api-keys";
-/// Where ChatGPT's connectors are listed.
-pub(crate) const CONNECTORS_URL: &str = "https://chatgpt.com/#settings/Connectors";
 /// How to get the client.
 pub(crate) const CLIENT_SOURCES: &str = "`brew install openai/tools/tunnel-client`, or download it from https://github.com/openai/tunnel-client/releases";
 

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::files::Files;
 use super::{TunnelError, TunnelKey};
-use crate::{Machine, stored};
+use crate::{Machine, state_file};
 
-/// A tunnel's id, in the form that `tunnel-client` accepts.
+/// A tunnel's id: `tunnel_`, an optional namespace such as `ab12_`, and 32 letters or digits.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct TunnelId(String);
@@ -25,12 +25,16 @@ impl FromStr for TunnelId {
 
     fn from_str(text: &str) -> Result<Self, TunnelError> {
         let id = text.trim().to_ascii_lowercase();
-        match id.strip_prefix("tunnel_") {
-            Some(rest) if rest.len() == 32 && rest.chars().all(|c| c.is_ascii_alphanumeric()) => {
-                Ok(Self(id))
+        let is_word =
+            |part: &str| !part.is_empty() && part.bytes().all(|c| c.is_ascii_alphanumeric());
+        // Ids are opaque, so any namespace is accepted. The length catches an id that was cut short.
+        let is_valid = match id.split('_').collect::<Vec<_>>()[..] {
+            ["tunnel", ref namespace @ .., last] => {
+                last.len() == 32 && is_word(last) && namespace.iter().all(|part| is_word(part))
             }
-            _ => Err(TunnelError::TunnelIdInvalid),
-        }
+            _ => false,
+        };
+        if is_valid { Ok(Self(id)) } else { Err(TunnelError::TunnelIdInvalid) }
     }
 }
 
@@ -54,7 +58,7 @@ pub struct TunnelSettings {
 impl TunnelSettings {
     /// The stored settings, if a tunnel is set up.
     pub fn load(machine: &Machine) -> Result<Option<Self>, Problem> {
-        stored::load(&Files::of(&machine.state).settings)
+        state_file::load(&Files::of(&machine.state).settings)
     }
 
     /// The stored settings.
@@ -66,7 +70,7 @@ impl TunnelSettings {
     pub fn save(&self, machine: &Machine, key: &TunnelKey) -> Result<(), Problem> {
         let files = Files::create(&machine.state)?;
         key.save(machine)?;
-        stored::save(&files.settings, self)
+        state_file::save(&files.settings, self)
     }
 
     /// Removes the settings and every copy of the key. Says whether a tunnel was set up.
@@ -75,9 +79,9 @@ impl TunnelSettings {
         if !files.settings.parent().is_some_and(Path::exists) {
             return Ok(false);
         }
-        files.remove_handed_secrets()?;
+        files.remove_temp_secrets()?;
         TunnelKey::remove(machine)?;
-        stored::remove(&files.settings)
+        state_file::remove(&files.settings)
     }
 
     /// The absolute path of the client that would run.

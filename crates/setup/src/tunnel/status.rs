@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::files::{Files, is_locked, lock};
 use super::health::Health;
 use super::{TunnelError, TunnelId, TunnelSettings};
-use crate::{Machine, stored};
+use crate::{Machine, state_file};
 
 /// What the supervisor writes about itself.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -26,11 +26,11 @@ pub struct Run {
     pub settings_saved_at: Option<Timestamp>,
     /// How often the client has been started again.
     pub restarts: u32,
-    /// Why, the last time.
+    /// The reason for the last restart.
     pub last_failure: Option<String>,
 }
 
-/// How far the tunnel has come.
+/// The tunnel's connection state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -55,14 +55,14 @@ pub enum TunnelState {
 pub struct TunnelStatus {
     /// The tunnel that is set up.
     pub tunnel_id: TunnelId,
-    /// How far it has come.
+    /// Its state.
     pub state: TunnelState,
     /// The running supervisor.
     #[serde(flatten)]
     pub run: Option<Run>,
     /// The client's log.
     pub log: PathBuf,
-    /// What stands between it and [`TunnelState::Connected`].
+    /// Why it is not [`TunnelState::Connected`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<Problem>,
 }
@@ -73,7 +73,7 @@ impl TunnelStatus {
         let tunnel_id = TunnelSettings::require(machine)?.id;
         let files = Files::of(&machine.state);
         let is_supervised = Self::is_supervised(machine);
-        let run = if is_supervised { stored::load(&files.status)? } else { None };
+        let run = if is_supervised { state_file::load(&files.status)? } else { None };
         let is_outdated = |run: &Run| run.settings_saved_at != files.settings_saved_at();
         let (state, error) = match is_supervised {
             true if run.as_ref().is_some_and(is_outdated) => {
@@ -94,7 +94,7 @@ impl TunnelStatus {
         is_locked(&Files::of(&machine.state).lock)
     }
 
-    /// Whether a supervisor is running, or a client that has lost its own.
+    /// Whether a supervisor is running, or an orphaned client.
     pub(crate) fn is_running(machine: &Machine) -> bool {
         Self::is_supervised(machine) || Files::of(&machine.state).has_orphan()
     }
@@ -109,7 +109,7 @@ async fn probe(files: &Files, run: Option<&Run>) -> (TunnelState, Option<TunnelE
         },
         Some(health) => match health.readiness().await {
             Err(reason) => reason,
-            Ok(()) if health.has_polled_lately().await => return (TunnelState::Connected, None),
+            Ok(()) if health.has_polled_recently().await => return (TunnelState::Connected, None),
             Ok(()) => return (TunnelState::Ready, Some(TunnelError::TunnelNotConnected { log })),
         },
     };
@@ -126,14 +126,14 @@ pub async fn stop(machine: &Machine) -> Result<bool, Problem> {
     for _ in 0..30 {
         if let Some(_held) = lock(&files.lock, Duration::from_millis(500)).await? {
             #[cfg(unix)]
-            super::tether::end_left_over_client(&files).await?;
-            stored::remove(&files.stop_request)?;
-            return files.remove_handed_secrets().map(|()| was_running);
+            super::pid_lock::kill_orphaned_client(&files).await?;
+            state_file::remove(&files.stop_request)?;
+            return files.remove_temp_secrets().map(|()| was_running);
         }
-        // Asked afresh each time, since a supervisor that is just starting clears old requests.
-        stored::write(&files.stop_request, "")?;
+        // Rewritten each time, since a supervisor that is just starting clears old requests.
+        state_file::write(&files.stop_request, "")?;
         tokio::time::sleep(Duration::from_millis(500)).await;
     }
-    let pid = stored::load::<Run>(&files.status)?.unwrap_or_default().pid.to_string();
+    let pid = state_file::load::<Run>(&files.status)?.unwrap_or_default().pid.to_string();
     Err(TunnelError::TunnelStuck { pid }.into())
 }

@@ -15,16 +15,16 @@ use super::health::Health;
 use super::log::ClientLog;
 use super::status::Run;
 use super::{TunnelError, TunnelId, TunnelKey, TunnelSettings};
-use crate::{Machine, stored};
+use crate::{Machine, state_file};
 
-const FIRST_DELAY: Duration = Duration::from_secs(1);
-const LONGEST_DELAY: Duration = Duration::from_secs(60);
+const MIN_RESTART_DELAY: Duration = Duration::from_secs(1);
+const MAX_RESTART_DELAY: Duration = Duration::from_secs(60);
 
 /// How often to look at a client that is starting, and at one that is ready.
-const STARTING_TICK: Duration = Duration::from_millis(100);
-const READY_TICK: Duration = Duration::from_secs(2);
+const STARTING_POLL_INTERVAL: Duration = Duration::from_millis(100);
+const READY_POLL_INTERVAL: Duration = Duration::from_secs(2);
 
-/// Something that the person who started the tunnel wants to know.
+/// A change of state to show to the user.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Event {
     /// The client reaches the connector.
@@ -48,7 +48,7 @@ pub struct Supervisor<'a> {
     program: PathBuf,
     files: Files,
     /// How long the client may stay unready before it is restarted.
-    patience: Duration,
+    ready_timeout: Duration,
     _lock: File,
 }
 
@@ -61,11 +61,11 @@ struct Failure {
 }
 
 impl<'a> Supervisor<'a> {
-    /// Gathers what a run needs, and becomes the only supervisor.
-    pub async fn claim(
+    /// Loads the settings and the key, and takes the supervisor lock.
+    pub async fn acquire(
         machine: &'a Machine,
         client: Option<PathBuf>,
-        patience: Duration,
+        ready_timeout: Duration,
     ) -> Result<Self, Problem> {
         let mut settings = TunnelSettings::require(machine)?;
         settings.client = client.or(settings.client);
@@ -76,9 +76,9 @@ impl<'a> Supervisor<'a> {
         let held = lock(&files.lock, Duration::from_millis(500)).await?;
         let _lock = held.ok_or(TunnelError::TunnelAlreadyRunning)?;
         for stale in [&files.stop_request, &files.status, &files.health_url] {
-            stored::remove(stale)?;
+            state_file::remove(stale)?;
         }
-        Ok(Self { machine, id: settings.id, key, program, files, patience, _lock })
+        Ok(Self { machine, id: settings.id, key, program, files, ready_timeout, _lock })
     }
 
     /// Runs until `shutdown` resolves or [`stop`](super::stop) is called, and leaves no client.
@@ -105,8 +105,8 @@ impl<'a> Supervisor<'a> {
         if let Some(client) = client {
             client.stop().await;
         }
-        self.files.remove_handed_secrets()?;
-        stored::remove(&self.files.status)?;
+        self.files.remove_temp_secrets()?;
+        state_file::remove(&self.files.status)?;
         outcome
     }
 
@@ -128,11 +128,11 @@ impl<'a> Supervisor<'a> {
         };
         let mut delay = Duration::ZERO;
         loop {
-            stored::write(&files.handed_key, self.key.expose())?;
-            stored::write(&files.handed_secret, &endpoint.secret)?;
+            state_file::write(&files.temp_key, self.key.expose())?;
+            state_file::write(&files.temp_secret, &endpoint.secret)?;
             let client = slot.insert(launch.start(files, &log).await?);
             run.client_pid = client.pid();
-            stored::save(&files.status, &run)?;
+            state_file::save(&files.status, &run)?;
 
             let failure = self.watch(client, report).await?;
             let reason = log.redact(&failure.reason);
@@ -142,11 +142,11 @@ impl<'a> Supervisor<'a> {
             if !failure.had_started && run.restarts == 0 {
                 return Err(launch.failure(reason).into());
             }
-            files.remove_handed_secrets()?;
-            stored::remove(&files.health_url)?;
+            files.remove_temp_secrets()?;
+            state_file::remove(&files.health_url)?;
             run.restarts += 1;
             (run.client_pid, run.last_failure) = (None, Some(reason.clone()));
-            stored::save(&files.status, &run)?;
+            state_file::save(&files.status, &run)?;
             delay = next_delay(delay, failure.ready_for);
             report(Event::Restarting { reason, delay });
             sleep(delay).await;
@@ -164,15 +164,15 @@ impl<'a> Supervisor<'a> {
         let mut last_ready = Instant::now();
         let mut is_connected = false;
         let reason = loop {
-            let ending = client.ending().await;
+            let exit_reason = client.exit_reason().await;
             if health.is_none() {
                 health = Health::from_file(&self.files.health_url);
                 if health.is_some() {
                     // It reads its secrets before it opens the health server.
-                    self.files.remove_handed_secrets()?;
+                    self.files.remove_temp_secrets()?;
                 }
             }
-            let readiness = match (ending, &health) {
+            let readiness = match (exit_reason, &health) {
                 (Some(reason), _) => break reason,
                 (None, Some(health)) => health.readiness().await.map(|()| health),
                 (None, None) => Err("it opened no health server".into()),
@@ -184,17 +184,21 @@ impl<'a> Supervisor<'a> {
                         first_ready = Some(last_ready);
                         report(Event::Ready);
                     }
-                    if !is_connected && health.has_polled_lately().await {
+                    if !is_connected && health.has_polled_recently().await {
                         is_connected = true;
                         report(Event::Connected);
                     }
                 }
-                Err(why) if last_ready.elapsed() > self.patience => {
-                    break format!("it was not ready for {} s: {why}", self.patience.as_secs());
+                Err(why) if last_ready.elapsed() > self.ready_timeout => {
+                    break format!(
+                        "it was not ready for {} s: {why}",
+                        self.ready_timeout.as_secs()
+                    );
                 }
                 Err(_) => {}
             }
-            sleep(if first_ready.is_some() { READY_TICK } else { STARTING_TICK }).await;
+            sleep(if first_ready.is_some() { READY_POLL_INTERVAL } else { STARTING_POLL_INTERVAL })
+                .await;
         };
         let ready_for = first_ready.map_or(Duration::ZERO, |first| last_ready - first);
         Ok(Failure { reason, had_started: health.is_some(), ready_for })
@@ -203,9 +207,9 @@ impl<'a> Supervisor<'a> {
 
 /// Doubles after each short run, and starts over after a steady one.
 fn next_delay(last: Duration, ready_for: Duration) -> Duration {
-    match ready_for >= LONGEST_DELAY {
-        true => FIRST_DELAY,
-        false => (last * 2).clamp(FIRST_DELAY, LONGEST_DELAY),
+    match ready_for >= MAX_RESTART_DELAY {
+        true => MIN_RESTART_DELAY,
+        false => (last * 2).clamp(MIN_RESTART_DELAY, MAX_RESTART_DELAY),
     }
 }
 
@@ -220,6 +224,6 @@ mod tests {
         });
         let seconds: Vec<_> = delays.skip(1).take(8).map(|delay| delay.as_secs()).collect();
         assert_eq!(seconds, [1, 2, 4, 8, 16, 32, 60, 60]);
-        assert_eq!(next_delay(LONGEST_DELAY, Duration::from_secs(60)), FIRST_DELAY);
+        assert_eq!(next_delay(MAX_RESTART_DELAY, Duration::from_secs(60)), MIN_RESTART_DELAY);
     }
 }

@@ -52,7 +52,7 @@ fn each_host_gets_the_entry_that_it_reads() {
         (Host::Opencode, ".config/opencode/opencode.jsonc", "mcp", json!({"type": "local", "command": all, "timeout": 1_560_000})),
         (Host::Gemini, ".gemini/settings.json", "mcpServers", json!({"command": program, "args": args, "timeout": 1_560_000})),
         (Host::Cursor, ".cursor/mcp.json", "mcpServers", json!({"type": "stdio", "command": program, "args": in_project})),
-        (Host::Vscode, ".config/Code/User/mcp.json", "servers", json!({"type": "stdio", "command": program, "args": ["mcp"]})),
+        (Host::Vscode, ".config/Code/User/mcp.json", "servers", json!({"type": "stdio", "command": program, "args": args})),
         (Host::ClaudeDesktop, ".config/Claude/claude_desktop_config.json", "mcpServers", json!({"command": program, "args": ["mcp"]})),
     ];
     let scratch = Scratch::new(System::Linux);
@@ -65,7 +65,8 @@ fn each_host_gets_the_entry_that_it_reads() {
     assert_eq!(
         read(scratch.machine.home.join(".codex/config.toml")),
         "[mcp_servers.probridge]\ncommand = \"/opt/bin/probridge\"\n\
-         args = [\"mcp\", \"--max-wait\", \"1500\"]\ntool_timeout_sec = 1560\n"
+         args = [\"mcp\", \"--max-wait\", \"1500\"]\ntool_timeout_sec = 1560\n\
+         omit_tools_from = [\"code_mode\", \"deferred\"]\n"
     );
     assert_eq!((30 * 60_u64).div_ceil(MAX_WAIT_SECONDS), 2);
 }
@@ -130,6 +131,46 @@ fn opencode_s_existing_file_is_used() {
     assert_eq!(scratch.register(Host::Opencode).1.path, plain);
     scratch.write(".config/opencode/opencode.jsonc", "{}");
     assert_eq!(scratch.register(Host::Opencode).0, Action::Unchanged);
+}
+
+#[test]
+fn opencode_s_variables_stay_as_written_wherever_they_are() {
+    let others = "{\n  \"autoupdate\": {env:X}, // {env:Y}\n  \"provider\": { \"a\": {file:./a b.json}, \"key\": \"{file:C:\\key}\" },\n  \
+                  \"mcp\": {\n    \"other\": { \"enabled\": {env:ON} }\n  }\n}\n";
+    assert_eq!(round_trip(Host::Opencode, others).1, others);
+
+    let scratch = Scratch::new(System::Linux);
+    let ours = r#"{"mcp": {"probridge": {"enabled": {env:ON}, "command": ["/old", "mcp", "--workspace", "{env:HOME}/app"]}}}"#;
+    let path = scratch.write(scratch.config(Host::Opencode), ours);
+    assert_eq!(scratch.register(Host::Opencode).0, Action::Updated);
+    assert_eq!(scratch.register(Host::Opencode).0, Action::Unchanged);
+    assert!(read(&path).contains(r#""enabled": {env:ON}"#), "{}", read(&path));
+    let entry = Entry::find(Host::Opencode, &scratch.machine).unwrap().unwrap();
+    assert_eq!(entry.option("--workspace"), Some("{env:HOME}/app"));
+}
+
+#[test]
+fn half_an_emoji_survives_inside_and_outside_the_table_of_servers() {
+    let cut = r#"["cut \ud83d", "\ude42", "\ud83d\ude42", "\\ud83d"]"#;
+    let text = format!(
+        "{{\n  \"a\": \"\\ud83d\",\n  \"b\": {cut},\n  \"mcpServers\": {{\n    \"c\": {cut}\n  }},\n  \"d\": {cut}\n}}\n"
+    );
+    assert_eq!(round_trip(Host::ClaudeCode, &text).1, text);
+}
+
+#[test]
+fn text_that_looks_like_a_placeholder_is_left_alone() {
+    let text = "{\n  \"a\": [1],\n  \"b\": \"9173526407100000000\"\n}\n";
+    assert_eq!(round_trip(Host::Vscode, text).1, text);
+}
+
+#[test]
+fn the_user_s_own_way_of_keeping_codex_out_of_code_mode_stays() {
+    let scratch = Scratch::new(System::Linux);
+    let own = "omit_tools_from = ['code_mode']\n";
+    let path = scratch.write(".codex/config.toml", &format!("[mcp_servers.probridge]\n{own}"));
+    scratch.register(Host::Codex);
+    assert!(read(path).contains(own));
 }
 
 pub const CODEX: &str = r#"# My settings
@@ -212,7 +253,8 @@ fn an_old_entry_is_brought_up_to_date_and_keeps_the_user_s_own_keys() {
         read(&path),
         "[mcp_servers.probridge]\ncommand = \"/opt/bin/probridge\" # mine\n# no cwd?\n\
          args = [\"mcp\", \"--workspace\", \"/src/app\", \"--max-wait\", \"1500\"]\n\
-         enabled = false\ntool_timeout_sec = 1560\n\n[mcp_servers.probridge.env]\nA = \"b\"\n\n[next]\n"
+         enabled = false\ntool_timeout_sec = 1560\nomit_tools_from = [\"code_mode\", \"deferred\"]\n\n\
+         [mcp_servers.probridge.env]\nA = \"b\"\n\n[next]\n"
     );
 }
 
@@ -236,6 +278,10 @@ fn a_config_that_cannot_be_edited_safely_is_refused_with_the_reason() {
         (Host::Codex, "[[mcp_servers]]\n", "host_config_unexpected", "`mcp_servers`"),
         (Host::Gemini, "{\n\"a\": 1\n\"b\": 2}", "host_config_invalid", "line 2"),
         (Host::ClaudeCode, "{\n// comment\n}", "host_config_invalid", "line 2"),
+        (Host::ClaudeCode, "{\"a\": {\n\"b\": [1,\n2,]}}", "host_config_invalid", "line 3"),
+        (Host::ClaudeCode, "{\"a\": [\"\\ud83d\",\n\"\\x\"]}", "host_config_invalid", "line 2"),
+        (Host::Gemini, "{\n\"a\": {env:X}}", "host_config_invalid", "line 2"),
+        (Host::Opencode, "{\"a\": {env:X},\n\"b\": {envy:X}}", "host_config_invalid", "line 2"),
         (Host::Cursor, "[]", "host_config_unexpected", "`mcpServers`"),
         (Host::Cursor, r#"{"mcpServers": []}"#, "host_config_unexpected", "`mcpServers`"),
         (Host::Opencode, r#"{"mcp": {}, "mcp": {}}"#, "host_config_unexpected", "`mcp`"),

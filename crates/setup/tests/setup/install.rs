@@ -28,7 +28,7 @@ async fn on_macos_the_daemon_goes_under_launchd_and_the_grant_is_explained() {
 
     let (report, driver) = set_up(&scratch, &choices(Route::External)).await;
     assert_eq!(driver, DriverChoice::Auto);
-    assert!(daemon.is_in_working_order().unwrap());
+    assert!(daemon.is_healthy().unwrap());
     let grant = report.next.iter().find(|step| step.contains("Accessibility")).unwrap();
     assert!(grant.contains("/opt/bin/probridge") && grant.contains("upgrade"), "{grant}");
     assert!(!set_up(&scratch, &choices(Route::External)).await.0.has_changes());

@@ -106,7 +106,7 @@ proptest! {
     ) {
         let is_plain = |text: &str| text.bytes().all(|c| c.is_ascii_alphanumeric() || b"-_".contains(&c));
         if let Ok(id) = decode(&id).parse::<TunnelId>() {
-            prop_assert!(id.as_str().len() == 39 && is_plain(id.as_str()));
+            prop_assert!(id.as_str().len() >= 39 && is_plain(id.as_str()));
             prop_assert_eq!(id.as_str().parse::<TunnelId>().unwrap(), id);
         }
         let key = decode(&key);
