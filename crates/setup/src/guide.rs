@@ -1,6 +1,6 @@
 //! What only the person can do: in ChatGPT, at OpenAI and in System Settings.
 
-use probridge_config::Config;
+use probridge_config::{Config, DriverChoice};
 use probridge_core::Connector;
 use strum::VariantArray;
 
@@ -11,17 +11,24 @@ use crate::tunnel::{TunnelSettings, TunnelStatus};
 use crate::{Action, Choices, Machine, Report, Route, Step, System, settings};
 
 pub const NO_NATIVE_DRIVER: &str = "ProBridge cannot drive the ChatGPT app on this system, so the \
-    manual driver is selected: `probridge next` gives you each message to paste.";
-
-pub const NO_WAY_BACK: &str = "With no connector the answer has to come from the reply, so the manual \
-    driver is selected. `--driver auto --read-reply` reads it from the window instead, but OpenAI's \
-    terms forbid extracting output by automatic means.";
+    manual driver is selected: `probridge next` gives you each message to paste. To have it sent \
+    through your browser instead, run `probridge setup --driver browser`.";
 
 const NOT_CONFINED: &str = "Another connector runs commands as you. It is not a sandbox, and \
     ProBridge's access rules and undo do not cover what it does.";
 
-const UNOFFICIAL: &str = "ProBridge is unofficial. Nothing in OpenAI's terms permits automated \
-    sending, so driving the app may put your account at risk. `--driver manual` avoids that.";
+/// Shown wherever a driver that sends by itself is offered or selected.
+pub const TERMS_WARNING: &str = "ProBridge is unofficial. Nothing in OpenAI's terms permits automated \
+    sending, so driving ChatGPT may put your account at risk. `--driver manual` avoids that.";
+
+const BROWSER_STEPS: [&str; 3] = [
+    "Open Chrome, Chromium, Edge or Brave, version 144 or later, and sign in at https://chatgpt.com.",
+    "Tick the box at chrome://inspect/#remote-debugging. ProBridge never does that for you.",
+    "Press Allow when the browser asks about remote debugging. It asks once each time the daemon starts.",
+];
+
+const ANSWER_BY_HAND: &str = "When a reply ends, copy it and run `probridge reply JOB`. `--read-reply` reads \
+    it from the window instead, but OpenAI's terms forbid extracting output by automatic means.";
 
 const TUNNEL_STILL_RUNS: &str = "The tunnel is still running, so ChatGPT still has the built-in \
     connector. `probridge autostart off` stops it.";
@@ -57,10 +64,17 @@ pub fn after_install(
     if choices.workspace.is_some() && !hosts.contains(&Host::ClaudeDesktop) {
         notes.push(WORKSPACE_UNUSED.into());
     }
-    if route.has_jobs() && settings::drives_window(machine, config) {
-        notes.push(UNOFFICIAL.into());
-        next.push("Install the ChatGPT desktop app (not ChatGPT Classic), and sign in.".into());
-        next.extend((machine.system == System::MacOs).then(|| accessibility(machine)));
+    if route.has_jobs() && config.driver != DriverChoice::Manual {
+        notes.push(TERMS_WARNING.into());
+        if route == Route::None && !config.settings.target.read_reply {
+            notes.push(ANSWER_BY_HAND.into());
+        }
+        if settings::drives_app(machine, config) {
+            next.push("Install the ChatGPT desktop app (not ChatGPT Classic), and sign in.".into());
+            next.extend((machine.system == System::MacOs).then(|| accessibility(machine)));
+        } else {
+            next.extend(BROWSER_STEPS.map(String::from));
+        }
     }
     match route.connector() {
         Connector::Builtin => next.extend(builtin_connector(machine, config)),

@@ -117,9 +117,6 @@ fn choose_config(
     if config.driver == DriverChoice::Auto && !machine.system.has_native_driver() {
         config.driver = DriverChoice::Manual;
         notes.push(guide::NO_NATIVE_DRIVER.into());
-    } else if settings::has_no_way_back(&config) {
-        config.driver = DriverChoice::Manual;
-        notes.push(guide::NO_WAY_BACK.into());
     }
     Ok(config)
 }

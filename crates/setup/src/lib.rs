@@ -19,6 +19,7 @@ pub mod tunnel;
 mod uninstall;
 
 pub use error::SetupError;
+pub use guide::TERMS_WARNING;
 pub use install::{Choices, install, install_tunnel};
 pub use machine::{Machine, System};
 pub use probridge_user_file::expand_home;

@@ -25,7 +25,7 @@ impl System {
     };
 
     /// Whether `driver = "auto"` can drive the ChatGPT app here.
-    pub(crate) fn has_native_driver(self) -> bool {
+    pub fn has_native_driver(self) -> bool {
         self == Self::MacOs
     }
 }

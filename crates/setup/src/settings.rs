@@ -1,7 +1,7 @@
 //! The keys of `config.toml` that set-up chooses.
 
 use probridge_config::{Config, ConfigFile, DriverChoice};
-use probridge_core::{Connector, Problem};
+use probridge_core::Problem;
 use serde_json::json;
 
 use crate::error::problem;
@@ -14,21 +14,13 @@ impl Machine {
     }
 }
 
-/// Whether the daemon would drive the app's window.
-pub fn drives_window(machine: &Machine, config: &Config) -> bool {
+/// Whether the daemon would drive the desktop app.
+pub fn drives_app(machine: &Machine, config: &Config) -> bool {
     match config.driver {
         DriverChoice::Auto => machine.system.has_native_driver(),
-        DriverChoice::Manual => false,
+        DriverChoice::Manual | DriverChoice::Browser => false,
         DriverChoice::Atspi => true,
     }
-}
-
-/// With no connector, the answer can only come from the window or from a person.
-pub fn has_no_way_back(config: &Config) -> bool {
-    let target = &config.settings.target;
-    target.connector == Connector::None
-        && !target.read_reply
-        && config.driver != DriverChoice::Manual
 }
 
 /// Writes the keys in which `wanted` differs from the file, all or none.

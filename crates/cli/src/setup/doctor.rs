@@ -13,7 +13,7 @@ pub struct Args {
     /// The project to check, in place of the working directory
     #[arg(long, value_name = "DIR", value_parser = super::path())]
     workspace: Option<PathBuf>,
-    /// In place of the checks, go through each step of a send in the ChatGPT window, and send nothing
+    /// In place of the checks, go through each step of a send in the ChatGPT window, list the models on offer, and send nothing
     #[arg(long, conflicts_with_all = ["live", "workspace"])]
     ui: bool,
     /// Also send one harmless job, which spends a ChatGPT message

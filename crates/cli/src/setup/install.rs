@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use probridge_config::DriverChoice;
 use probridge_core::{Problem, RootRules};
 use probridge_setup::hosts::Host;
-use probridge_setup::{Choices, Machine, Mode, Report, Route};
+use probridge_setup::{Choices, Machine, Mode, Report, Route, TERMS_WARNING};
 
 use super::{one_of, prompt, show};
 use crate::output::{Outcome, Output};
@@ -19,7 +19,7 @@ pub struct Args {
     #[arg(long = "host", value_name = "NAME", value_parser = one_of::<Host>())]
     #[arg(ignore_case = true, value_delimiter = ',')]
     hosts: Vec<Host>,
-    /// Who sends the messages: this system's driver, or you
+    /// Who sends the messages: the ChatGPT app's driver (macOS), your browser, or you; asked on a terminal
     #[arg(long, ignore_case = true)]
     driver: Option<Driver>,
     /// The connector's name in ChatGPT
@@ -38,6 +38,7 @@ pub struct Args {
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Driver {
     Auto,
+    Browser,
     Manual,
 }
 
@@ -55,20 +56,26 @@ pub async fn setup(machine: &Machine, args: Args, output: Output) -> Outcome {
     let rules = RootRules::for_user(machine.state.path());
     let workspace = args.workspace.map(|folder| rules.check(&folder)).transpose();
     let workspace = workspace.map_err(|error| Problem::of(&error))?;
+    let may_ask = prompt::has_terminal() && !args.consent.yes;
     let route = match args.route {
         Some(route) => route,
-        None if prompt::has_terminal() && !args.consent.yes => {
-            prompt::route(Route::default_for_setup(machine)?)?
-        }
+        None if may_ask => prompt::route(Route::default_for_setup(machine)?)?,
         None => Route::default_for_setup(machine)?,
+    };
+    let driver = match args.driver {
+        Some(Driver::Auto) => Some(DriverChoice::Auto),
+        Some(Driver::Browser) => Some(DriverChoice::Browser),
+        Some(Driver::Manual) => Some(DriverChoice::Manual),
+        None if may_ask && route.has_jobs() => {
+            output.note(TERMS_WARNING);
+            Some(prompt::driver(machine.system, machine.config()?.driver)?)
+        }
+        None => None,
     };
     let choices = Choices {
         route,
         hosts: args.hosts,
-        driver: args.driver.map(|driver| match driver {
-            Driver::Auto => DriverChoice::Auto,
-            Driver::Manual => DriverChoice::Manual,
-        }),
+        driver,
         connector_name: args.connector_name,
         read_reply: args.read_reply,
         workspace,

@@ -3,9 +3,10 @@
 use std::io::{self, IsTerminal, Read};
 
 use dialoguer::{Confirm, Input, Password, Select};
+use probridge_config::DriverChoice;
 use probridge_core::Problem;
-use probridge_setup::Route;
 use probridge_setup::tunnel::TunnelKey;
+use probridge_setup::{Route, System};
 use strum::VariantArray;
 
 #[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
@@ -13,7 +14,7 @@ use strum::VariantArray;
 pub enum PromptError {
     #[error("There is no terminal to ask on. Add {flag}.")]
     FlagNeeded { flag: &'static str },
-    #[error("Stopped at your word. Nothing was changed.")]
+    #[error("Cancelled. Nothing was changed.")]
     Declined,
     #[error("Cannot read your answer: {0}. Try again, or use the flags that `--help` lists.")]
     AnswerUnreadable(io::Error),
@@ -47,12 +48,41 @@ pub fn confirm(question: &str) -> Result<(), PromptError> {
 }
 
 pub fn route(current: Route) -> Result<Route, PromptError> {
+    let options: Vec<_> = Route::VARIANTS.iter().map(|&route| (route, route.summary())).collect();
+    select("How will ChatGPT reach your projects?", &options, current)
+}
+
+pub fn driver(system: System, current: DriverChoice) -> Result<DriverChoice, PromptError> {
+    let options = [
+        (DriverChoice::Manual, "You: `probridge next` gives you each one to paste"),
+        (DriverChoice::Browser, "ProBridge, in your own Chrome, Chromium, Edge or Brave"),
+        (DriverChoice::Auto, "ProBridge, in the ChatGPT desktop app"),
+        (DriverChoice::Atspi, "ProBridge, through AT-SPI (experimental)"),
+    ];
+    let is_offered = |&(driver, _): &(_, _)| match driver {
+        DriverChoice::Auto => system.has_native_driver(),
+        DriverChoice::Atspi => current == driver,
+        DriverChoice::Manual | DriverChoice::Browser => true,
+    };
+    select(
+        "Who sends the messages?",
+        &Vec::from_iter(options.into_iter().filter(is_offered)),
+        current,
+    )
+}
+
+/// `current` is selected at first, or the first option if `current` is not among them.
+fn select<T: Copy + PartialEq>(
+    question: &str,
+    options: &[(T, &str)],
+    current: T,
+) -> Result<T, PromptError> {
     let chosen = Select::new()
-        .with_prompt("How will ChatGPT reach your projects?")
-        .items(Route::VARIANTS.iter().map(|route| route.summary()))
-        .default(Route::VARIANTS.iter().position(|&route| route == current).unwrap_or(0))
+        .with_prompt(question)
+        .items(options.iter().map(|(_, label)| label))
+        .default(options.iter().position(|&(value, _)| value == current).unwrap_or(0))
         .interact_opt()?;
-    chosen.map(|index| Route::VARIANTS[index]).ok_or(PromptError::Declined)
+    chosen.map(|index| options[index].0).ok_or(PromptError::Declined)
 }
 
 pub fn tunnel_id() -> Result<String, PromptError> {

@@ -86,6 +86,25 @@ async fn a_wait_is_clamped_and_a_long_report_is_paged() {
 }
 
 #[tokio::test]
+async fn a_model_and_an_effort_can_be_chosen_for_one_job() {
+    let scratch = scratch();
+    let client = agent(&scratch).await;
+    let send = async |tool, arguments| {
+        let job = client.call(tool, arguments).await["jobId"].clone();
+        let next = scratch.json(&["next"]);
+        scratch.run(&["reply", text(&job)], b"Done");
+        (job, format!("{} {}", text(&next["model"]), text(&next["effort"])))
+    };
+    let (job, chosen) =
+        send("gpt56_pro_start", json!({ "prompt": "One", "model": "6", "effort": "High" })).await;
+    assert_eq!(chosen, "6 High");
+    let more = json!({ "jobId": job, "prompt": "More", "effort": "Medium" });
+    assert_eq!(send("gpt56_pro_followup", more).await.1, "6 Medium");
+    let unset = json!({ "prompt": "Two", "model": "", "effort": null });
+    assert_eq!(send("gpt56_pro_start", unset).await.1, "latest Pro");
+}
+
+#[tokio::test]
 async fn each_status_of_an_open_job_names_a_new_poll() {
     let scratch = scratch();
     let client = agent(&scratch).await;
@@ -155,6 +174,7 @@ async fn bad_input_is_refused_with_a_code_and_the_daemon_stays_up() {
     let cases = [
         ("gpt56_pro_start", json!({ "prompt": " " }), "empty_prompt"),
         ("gpt56_pro_start", json!({ "prompt": "x".repeat(3 << 20) }), "prompt_too_large"),
+        ("gpt56_pro_start", json!({ "prompt": "Go", "model": "a\nb" }), "invalid_model_name"),
         ("gpt56_pro_start", json!({}), "invalid_arguments"),
         ("gpt56_pro_start", json!({ "prompt": "Go", "workspace": "/" }), "invalid_arguments"),
         ("gpt56_pro_status", json!({ "jobId": "../../etc/passwd" }), "invalid_job_id"),

@@ -33,6 +33,26 @@ fn trying_other_commands_first_is_still_a_first_run() {
 }
 
 #[test]
+fn the_browser_driver_is_set_up_and_doctor_says_that_debugging_is_off() {
+    let user = User::new();
+    user.write("profile/Local State", "{}");
+    user.write(CONFIG, "browser_profile = '~/profile'\n");
+    user.ok(&["setup", "--yes", "--driver", "browser"]);
+    assert_eq!(
+        user.read(CONFIG),
+        "browser_profile = '~/profile'\ndriver = \"browser\"\nconnector = \"none\"\n"
+    );
+    let diagnosis = user.fails(&["doctor"]);
+    let checks = diagnosis["checks"].as_array().unwrap();
+    let failed: Vec<_> = checks
+        .iter()
+        .filter(|check| check["verdict"] == "failed")
+        .map(|check| [&check["name"], &check["code"]])
+        .collect();
+    assert_eq!(failed, [["browser", "browser_off"]]);
+}
+
+#[test]
 fn an_existing_config_keeps_its_meaning() {
     for (config, route) in [
         ("# only a comment\n", "none"),

@@ -39,18 +39,28 @@ fn converse(user: &User, args: &[&str], answers: &[(&str, &str)]) -> (bool, Stri
 }
 
 #[test]
-fn setup_asks_for_the_route_and_acts_only_on_a_yes() {
+fn setup_asks_for_the_route_and_the_driver_and_acts_only_on_a_yes() {
     let user = User::new();
-    let down_and_enter = ("no jobs", "j\r");
-    let (ended_well, screen) =
-        converse(&user, &["setup", "--host", "codex"], &[down_and_enter, ("Make these", "n\r")]);
-    assert!(!ended_well && screen.contains("connector = \"builtin\""), "{screen}");
+    let answer = |keys, consent| {
+        let answers = [("no jobs", keys), ("or Brave", keys), ("Make these", consent)];
+        converse(&user, &["setup", "--host", "codex"], &answers)
+    };
+    let (ended_well, screen) = answer("\r", "n\r");
+    assert!(
+        !ended_well
+            && screen.contains("connector = \"none\"")
+            && screen.contains("driver = \"manual\""),
+        "{screen}"
+    );
+    assert!(screen.find("OpenAI's terms").unwrap() < screen.find("Who sends").unwrap());
     assert!(!user.state.exists() && !user.home.join(".codex").exists());
 
-    let (ended_well, screen) =
-        converse(&user, &["setup", "--host", "codex"], &[down_and_enter, ("Make these", "\r")]);
+    let (ended_well, screen) = answer("j\r", "\r");
     assert!(ended_well && screen.contains("Left to do"), "{screen}");
-    assert!(user.read(user.state.join("config.toml")).contains("connector = \"builtin\""));
+    assert_eq!(
+        user.read(user.state.join("config.toml")),
+        "driver = \"browser\"\nconnector = \"builtin\"\n"
+    );
     assert!(user.home.join(".codex/config.toml").exists());
 }
 

@@ -69,13 +69,19 @@ impl AgentServer {
                 workspace: Some(workspace.clone()),
             })
         };
-        let task = |prompt: String, files: Option<Vec<String>>| {
-            Task::new(workspace.path(), prompt).files(files.unwrap_or_default())
+        // Models often fill in an optional argument with an empty string.
+        let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+        let task = |prompt: String, files: Option<Vec<String>>, effort: Option<String>| {
+            let task = Task::new(workspace.path(), prompt).files(files.unwrap_or_default());
+            given(effort).into_iter().fold(task, Task::effort)
         };
         let status = match call {
-            Call::Start { prompt, files } => self.daemon.start(task(prompt, files)).await?,
-            Call::Followup { job_id, prompt, files } => {
-                self.daemon.start(task(prompt, files).after(&job(&job_id)?.id)).await?
+            Call::Start { prompt, files, model, effort } => {
+                let task = given(model).into_iter().fold(task(prompt, files, effort), Task::model);
+                self.daemon.start(task).await?
+            }
+            Call::Followup { job_id, prompt, files, effort } => {
+                self.daemon.start(task(prompt, files, effort).after(&job(&job_id)?.id)).await?
             }
             Call::Cancel { job_id } => self.daemon.cancel(job(&job_id)?).await?,
             Call::Status { job_id, wait_seconds, cursor, poll } => {
@@ -84,7 +90,7 @@ impl AgentServer {
                     wait_seconds.unwrap_or(0.0).clamp(0.0, self.max_wait.as_secs_f64()),
                 );
                 let seen = self.seen().get(&job.id).cloned();
-                let part = ReportPart::Page(cursor.filter(|cursor| !cursor.is_empty()));
+                let part = ReportPart::Page(given(cursor));
                 let mut status = self.daemon.status(Query { job, wait, seen, part }).await?;
                 match &status.attention {
                     Some(attention) => self.seen().insert(status.job_id.clone(), attention.clone()),
@@ -98,7 +104,7 @@ impl AgentServer {
                 status
             }
             Call::List { cursor } => {
-                let cursor = cursor.filter(|cursor| !cursor.is_empty());
+                let cursor = given(cursor);
                 let mut list =
                     json!(self.daemon.list(Listing { workspace: Some(workspace), cursor }).await?);
                 // Saves the agent's tokens: the status tool has these fields.

@@ -15,11 +15,30 @@ pub(super) const INSTRUCTIONS: &str = "Hands hard tasks to ChatGPT Pro on the us
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase", rename_all_fields = "camelCase", deny_unknown_fields)]
 pub(super) enum Call {
-    Start { prompt: String, files: Option<Vec<String>> },
-    Status { job_id: String, wait_seconds: Option<f64>, cursor: Option<String>, poll: Option<u64> },
-    Followup { job_id: String, prompt: String, files: Option<Vec<String>> },
-    Cancel { job_id: String },
-    List { cursor: Option<String> },
+    Start {
+        prompt: String,
+        files: Option<Vec<String>>,
+        model: Option<String>,
+        effort: Option<String>,
+    },
+    Status {
+        job_id: String,
+        wait_seconds: Option<f64>,
+        cursor: Option<String>,
+        poll: Option<u64>,
+    },
+    Followup {
+        job_id: String,
+        prompt: String,
+        files: Option<Vec<String>>,
+        effort: Option<String>,
+    },
+    Cancel {
+        job_id: String,
+    },
+    List {
+        cursor: Option<String>,
+    },
 }
 
 #[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
@@ -51,6 +70,7 @@ pub fn list(max_wait: Duration) -> Vec<Tool> {
     let text = |description: &str| json!({ "type": "string", "description": description });
     let job_id = text("The job's id, pro_…");
     let cursor = text("`nextCursor` from the last result, for its next page");
+    let effort = text("Only if the user asks for another level, as in ChatGPT's picker");
     let files = |description: &str| json!({ "type": "array", "items": { "type": "string" }, "description": description });
     let spends = ToolAnnotations::new()
         .read_only(false)
@@ -78,7 +98,7 @@ pub fn list(max_wait: Duration) -> Vec<Tool> {
             ), "files": files(
                 "Files to attach as they are now: paths, folders or globs from the workspace's root; a leading ! excludes. \
                  Attach what ChatGPT must read. Ignored files and secrets are left out; 2 MiB at most"
-            ) }),
+            ), "model": text("Only if the user names one, as in ChatGPT's picker"), "effort": effort }),
             &["prompt"],
             &spends,
         ),
@@ -105,7 +125,7 @@ pub fn list(max_wait: Duration) -> Vec<Tool> {
             "Continue a job's chat, where ChatGPT remembers the earlier rounds: answer its question or ask for more. \
              Name the chat's latest round, once that has ended. Spends one Pro message. Returns a new `jobId` to wait \
              on with gpt56_pro_status.",
-            json!({ "jobId": job_id, "prompt": text("What to say next"), "files": files("As in gpt56_pro_start") }),
+            json!({ "jobId": job_id, "prompt": text("What to say next"), "files": files("As in gpt56_pro_start"), "effort": effort }),
             &["jobId", "prompt"],
             &spends,
         ),

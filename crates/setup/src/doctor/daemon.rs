@@ -12,7 +12,8 @@ pub fn client(machine: &Machine) -> Client {
     Client::new(machine.state.clone(), Launcher::program(&machine.program))
 }
 
-pub async fn checks(machine: &Machine) -> Vec<Check> {
+/// A window driver that is not the app's is the browser's.
+pub async fn checks(machine: &Machine, drives_app: bool) -> Vec<Check> {
     let client = client(machine);
     // The first call starts the daemon.
     let driver = client.driver_status().await;
@@ -28,10 +29,13 @@ pub async fn checks(machine: &Machine) -> Vec<Check> {
     let has_window = driver.as_ref().is_ok_and(|driver| driver.delivery == Delivery::Window);
     checks.push(Check::of("driver", driver.map(|driver| driver.name)));
     if has_window {
-        checks.extend(window(
-            machine,
-            client.inspect().await.and_then(|report| check_inspection(&report)),
-        ));
+        let read = client.inspect().await.and_then(|report| check_inspection(&report));
+        if drives_app {
+            checks.extend(window(machine, read));
+        } else {
+            let found = read.map(|()| "ChatGPT's page can be read; `--ui` tries each step".into());
+            checks.push(Check::of("browser", found));
+        }
     }
     checks
 }

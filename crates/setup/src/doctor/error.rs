@@ -16,10 +16,6 @@ pub enum Finding {
     )]
     PermissionsTooOpen { path: String },
     #[error(
-        "With `connector = \"none\"` no answer can come back. Run `probridge setup --route none`."
-    )]
-    NoWayBack,
-    #[error(
         "The {service} is not set to start at login with this binary. Run `probridge autostart on`."
     )]
     AutostartStale { service: Service },

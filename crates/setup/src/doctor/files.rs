@@ -1,12 +1,11 @@
-//! The state folder, the config and the services' definitions.
+//! The state folder and the services' definitions.
 
-use probridge_config::Config;
 use probridge_core::Problem;
 
 use super::Finding;
+use crate::Machine;
 use crate::error::file_problem;
 use crate::service::Service;
-use crate::{Machine, Route, settings};
 
 pub fn permissions(machine: &Machine) -> Result<String, Problem> {
     let folder = machine.state.path();
@@ -25,13 +24,6 @@ pub fn permissions(machine: &Machine) -> Result<String, Problem> {
     }
     let guard = if cfg!(unix) { "private" } else { "guarded by the folder that holds it" };
     Ok(format!("{} is {guard}", folder.display()))
-}
-
-pub fn config(machine: &Machine, config: &Config, route: Route) -> Result<String, Problem> {
-    match settings::has_no_way_back(config) {
-        true => Err(Finding::NoWayBack.into()),
-        false => Ok(format!("{}, route {route}", machine.state.config_path().display())),
-    }
 }
 
 pub fn service(machine: &Machine, service: Service) -> Result<String, Problem> {

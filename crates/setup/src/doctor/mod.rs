@@ -7,6 +7,7 @@ mod error;
 mod files;
 mod hosts;
 mod live;
+mod offered;
 
 use std::path::PathBuf;
 
@@ -16,6 +17,7 @@ use strum::VariantArray;
 pub use check::{Check, CheckStatus, Diagnosis};
 pub use error::Finding;
 pub use live::live;
+pub use offered::describe_offered;
 
 use crate::service::Service;
 use crate::{Machine, Route, System, settings};
@@ -41,18 +43,18 @@ pub async fn diagnose(machine: &Machine, project: &Project) -> Diagnosis {
             return Diagnosis { checks };
         }
     };
-    checks.push(Check::of("config", files::config(machine, &config, route)));
+    let path = machine.state.config_path();
+    checks.push(Check::of("config", Ok(format!("{}, route {route}", path.display()))));
 
-    let drives_window = route.has_jobs() && settings::drives_window(machine, &config);
+    let drives_app = route.has_jobs() && settings::drives_app(machine, &config);
     for &service in Service::VARIANTS {
-        let is_needed =
-            service == Service::Daemon && drives_window && machine.system == System::MacOs;
+        let is_needed = service == Service::Daemon && drives_app && machine.system == System::MacOs;
         if is_needed || service.on(machine).is_installed() {
             checks.push(Check::of("autostart", files::service(machine, service)));
         }
     }
     if route.has_jobs() {
-        checks.extend(daemon::checks(machine).await);
+        checks.extend(daemon::checks(machine, drives_app).await);
         checks.extend(hosts::checks(machine));
     }
     let workspace = Check::of("workspace", access::workspace(machine, route, &project.folder));

@@ -38,13 +38,33 @@ async fn on_macos_the_daemon_goes_under_launchd_and_the_grant_is_explained() {
 }
 
 #[tokio::test]
-async fn with_no_connector_the_window_is_read_only_when_that_is_asked_for() {
+async fn with_no_connector_the_app_is_driven_and_its_reply_is_read_only_on_request() {
     let scratch = Scratch::with_manager(System::MacOs);
-    assert_eq!(set_up(&scratch, &choices(Route::None)).await.1, DriverChoice::Manual);
-    assert!(!scratch.machine.config().unwrap().settings.target.read_reply);
-    let asked =
-        Choices { driver: Some(DriverChoice::Auto), read_reply: true, ..choices(Route::None) };
-    assert_eq!(set_up(&scratch, &asked).await.1, DriverChoice::Auto);
+    for read_reply in [false, true] {
+        let (report, driver) =
+            set_up(&scratch, &Choices { read_reply, ..choices(Route::None) }).await;
+        assert_eq!(driver, DriverChoice::Auto);
+        assert_eq!(scratch.machine.config().unwrap().settings.target.read_reply, read_reply);
+        assert_eq!(report.to_string().contains("probridge reply"), !read_reply);
+    }
+}
+
+#[tokio::test]
+async fn the_browser_driver_gets_the_app_s_warning_and_its_own_steps_on_each_system() {
+    let (for_app, _) = set_up(&Scratch::with_manager(System::MacOs), &choices(Route::None)).await;
+    assert!(for_app.notes[0].contains("OpenAI's terms"));
+    for system in [System::MacOs, System::Linux, System::Windows] {
+        let scratch = Scratch::with_manager(system);
+        set_up(&scratch, &Choices { driver: Some(DriverChoice::Browser), ..choices(Route::None) })
+            .await;
+        let (report, driver) = set_up(&scratch, &choices(Route::Builtin)).await;
+        assert_eq!((driver, &report.notes[0]), (DriverChoice::Browser, &for_app.notes[0]));
+        let steps = report.next.join("\n");
+        for words in ["144", "sign in", "chrome://inspect/#remote-debugging", "Press Allow"] {
+            assert!(steps.contains(words), "{steps}");
+        }
+        assert!(!steps.contains("Accessibility") && !steps.contains("desktop app"), "{steps}");
+    }
 }
 
 #[tokio::test]
