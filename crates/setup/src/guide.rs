@@ -45,7 +45,7 @@ const ONLY_READS_ATTACHMENTS: &str = "With no connector, ChatGPT sees only the f
     edits none. For edits we recommend the built-in connector: `probridge setup --route builtin`.";
 
 const ALLOW_ACTIONS: &str = "In ChatGPT's Settings > Plugins, set that plugin's Permissions to \"Allow all \
-    actions\". The default, \"Allow low-risk actions\", can block edits and reports.";
+    actions\", so that it acts without asking. The default, \"Allow low-risk actions\", can block edits and reports.";
 
 /// Where connectors are added to ChatGPT, which calls them plugins.
 const PLUGINS_URL: &str = "https://chatgpt.com/plugins";

@@ -341,7 +341,8 @@ proptest! {
 #[test]
 fn the_examples_in_the_docs_are_what_setup_writes() {
     let page = include_str!("../../../../docs/hosts.md").replace("\r\n", "\n");
-    let examples: Vec<_> = page.split("```").skip(1).step_by(2).collect();
+    let examples: Vec<_> =
+        page.split("```").skip(1).step_by(2).filter(|block| !block.starts_with("sh\n")).collect();
     assert_eq!(examples.len(), Host::VARIANTS.len());
     for (&host, example) in Host::VARIANTS.iter().zip(examples) {
         let mut scratch = Scratch::new(System::Linux);
