@@ -1,27 +1,34 @@
 //! What only the person can do: in ChatGPT, at OpenAI and in System Settings.
 
-use probridge_config::Config;
+use probridge_config::{Config, DriverChoice};
 use probridge_core::Connector;
 use strum::VariantArray;
 
 use crate::hosts::{Entry, Host};
 use crate::service::Service;
-use crate::tunnel::{CLIENT_SOURCES, CONNECTORS_URL, KEYS_URL, TUNNELS_URL};
+use crate::tunnel::{CLIENT_SOURCES, KEYS_URL, TUNNELS_URL};
 use crate::tunnel::{TunnelSettings, TunnelStatus};
 use crate::{Action, Choices, Machine, Report, Route, Step, System, settings};
 
 pub const NO_NATIVE_DRIVER: &str = "ProBridge cannot drive the ChatGPT app on this system, so the \
-    manual driver is selected: `probridge next` gives you each message to paste.";
-
-pub const NO_WAY_BACK: &str = "With no connector the answer has to come from the reply, so the manual \
-    driver is selected. `--driver auto --read-reply` reads it from the window instead, but OpenAI's \
-    terms forbid extracting output by automatic means.";
+    manual driver is selected: `probridge next` gives you each message to paste. To have it sent \
+    through your browser instead, run `probridge setup --driver browser`.";
 
 const NOT_CONFINED: &str = "Another connector runs commands as you. It is not a sandbox, and \
     ProBridge's access rules and undo do not cover what it does.";
 
-const UNOFFICIAL: &str = "ProBridge is unofficial. Nothing in OpenAI's terms permits automated \
-    sending, so driving the app may put your account at risk. `--driver manual` avoids that.";
+/// Shown wherever a driver that sends by itself is offered or selected.
+pub const TERMS_WARNING: &str = "ProBridge is unofficial. Nothing in OpenAI's terms permits automated \
+    sending, so driving ChatGPT may put your account at risk. `--driver manual` avoids that.";
+
+const BROWSER_STEPS: [&str; 3] = [
+    "Open Chrome, Chromium, Edge or Brave, version 144 or later, and sign in at https://chatgpt.com.",
+    "Tick the box at chrome://inspect/#remote-debugging. ProBridge never does that for you.",
+    "Press Allow when the browser asks about remote debugging. It asks once each time the daemon starts.",
+];
+
+const ANSWER_BY_HAND: &str = "When a reply ends, copy it and run `probridge reply JOB`. `--read-reply` reads \
+    it from the window instead, but OpenAI's terms forbid extracting output by automatic means.";
 
 const TUNNEL_STILL_RUNS: &str = "The tunnel is still running, so ChatGPT still has the built-in \
     connector. `probridge autostart off` stops it.";
@@ -29,7 +36,19 @@ const TUNNEL_STILL_RUNS: &str = "The tunnel is still running, so ChatGPT still h
 const WORKSPACE_UNUSED: &str = "`--workspace` had no effect: it is for Claude Desktop alone, which \
     this run did not set up. Other hosts use the project that they have open.";
 
+const CODEX_EXEC: &str = "Codex asks before it starts a job. `codex exec` cannot ask, so give it \
+    `-c mcp_servers.probridge.default_tools_approval_mode=approve`.";
+
 const RESTART_HOSTS: &str = "Restart any host that is open, since it still has the server loaded.";
+
+const ONLY_READS_ATTACHMENTS: &str = "With no connector, ChatGPT sees only the files attached to a job, and \
+    edits none. For edits we recommend the built-in connector: `probridge setup --route builtin`.";
+
+const ALLOW_ACTIONS: &str = "In ChatGPT's Settings > Plugins, set that plugin's Permissions to \"Allow all \
+    actions\", so that it acts without asking. The default, \"Allow low-risk actions\", can block edits and reports.";
+
+/// Where connectors are added to ChatGPT, which calls them plugins.
+const PLUGINS_URL: &str = "https://chatgpt.com/plugins";
 
 const ACCESSIBILITY_PANE: &str = "System Settings > Privacy & Security > Accessibility";
 
@@ -45,10 +64,17 @@ pub fn after_install(
     if choices.workspace.is_some() && !hosts.contains(&Host::ClaudeDesktop) {
         notes.push(WORKSPACE_UNUSED.into());
     }
-    if route.has_jobs() && settings::drives_window(machine, config) {
-        notes.push(UNOFFICIAL.into());
-        next.push("Install the ChatGPT desktop app (not ChatGPT Classic), and sign in.".into());
-        next.extend((machine.system == System::MacOs).then(|| accessibility(machine)));
+    if route.has_jobs() && config.driver != DriverChoice::Manual {
+        notes.push(TERMS_WARNING.into());
+        if route == Route::None && !config.settings.target.read_reply {
+            notes.push(ANSWER_BY_HAND.into());
+        }
+        if settings::drives_app(machine, config) {
+            next.push("Install the ChatGPT desktop app (not ChatGPT Classic), and sign in.".into());
+            next.extend((machine.system == System::MacOs).then(|| accessibility(machine)));
+        } else {
+            next.extend(BROWSER_STEPS.map(String::from));
+        }
     }
     match route.connector() {
         Connector::Builtin => next.extend(builtin_connector(machine, config)),
@@ -59,11 +85,11 @@ pub fn after_install(
                  `localant tools profile coding`. For DevSpace: `npx @waishnav/devspace init`."
                     .into(),
             );
-            next.push(add_in_chatgpt(
+            next.extend(add_in_chatgpt(
                 "the URL that it prints (for LocalAnt, Authentication: None)",
             ));
         }
-        Connector::None => {}
+        Connector::None => notes.push(ONLY_READS_ATTACHMENTS.into()),
     }
     // In a dry run, a tunnel that would be stopped is still there.
     let is_stopped =
@@ -75,7 +101,7 @@ pub fn after_install(
         if route != Route::None && config.settings.target.connector_name.is_none() {
             let config = machine.state.config_path();
             next.push(format!(
-                "Put that app's name at the top of {}: `connector_name = \"NAME\"`.",
+                "Put that plugin's name at the top of {}: `connector_name = \"NAME\"`.",
                 config.display()
             ));
         }
@@ -91,6 +117,12 @@ pub fn after_install(
             ));
         } else if !changed.is_empty() {
             next.push(format!("Restart {}, to load the server.", names(changed.into_iter())));
+        }
+        let asks = |entry: Entry| !entry.sets_approval_mode();
+        if hosts.contains(&Host::Codex)
+            && Entry::find(Host::Codex, machine).is_ok_and(|entry| entry.is_none_or(asks))
+        {
+            notes.push(CODEX_EXEC.into());
         }
         let is_off = |host: &&Host| {
             Entry::find(**host, machine).ok().flatten().is_some_and(|entry| entry.is_disabled())
@@ -152,7 +184,7 @@ pub fn after_uninstall(machine: &Machine, tunnel: Option<&TunnelSettings>, repor
             "If you made a tunnel, revoke its key at {KEYS_URL}, and delete it at {TUNNELS_URL}."
         ),
     });
-    next.push(format!("Remove the connector from ChatGPT at {CONNECTORS_URL}."));
+    next.push(format!("Remove the connector from ChatGPT at {PLUGINS_URL}."));
     if machine.system == System::MacOs {
         next.push(format!("Remove probridge from {ACCESSIBILITY_PANE}."));
     }
@@ -191,16 +223,17 @@ fn builtin_connector(machine: &Machine, config: &Config) -> Vec<String> {
             ),
         ),
         (!TunnelStatus::is_supervised(machine), START_TUNNEL.into()),
-        (
-            true,
-            add_in_chatgpt(&format!("Connection: Tunnel, {connection}, and Authentication: None")),
-        ),
     ];
-    steps.into_iter().filter_map(|(is_needed, step)| is_needed.then_some(step)).collect()
+    let steps = steps.into_iter().filter_map(|(is_needed, step)| is_needed.then_some(step));
+    let with = format!("Connection: Tunnel, {connection}, and Authentication: None");
+    steps.chain(add_in_chatgpt(&with)).collect()
 }
 
-fn add_in_chatgpt(with: &str) -> String {
-    format!("In ChatGPT ({CONNECTORS_URL}), turn on Developer mode, and create an app with {with}.")
+fn add_in_chatgpt(with: &str) -> [String; 2] {
+    let add = format!(
+        "At {PLUGINS_URL}, press +, choose \"Add custom MCP server\", and add it with {with}."
+    );
+    [add, ALLOW_ACTIONS.into()]
 }
 
 fn last_check(route: Route) -> String {

@@ -12,7 +12,8 @@ pub fn client(machine: &Machine) -> Client {
     Client::new(machine.state.clone(), Launcher::program(&machine.program))
 }
 
-pub async fn checks(machine: &Machine) -> Vec<Check> {
+/// A window driver that is not the app's is the browser's.
+pub async fn checks(machine: &Machine, drives_app: bool) -> Vec<Check> {
     let client = client(machine);
     // The first call starts the daemon.
     let driver = client.driver_status().await;
@@ -28,13 +29,19 @@ pub async fn checks(machine: &Machine) -> Vec<Check> {
     let has_window = driver.as_ref().is_ok_and(|driver| driver.delivery == Delivery::Window);
     checks.push(Check::of("driver", driver.map(|driver| driver.name)));
     if has_window {
-        checks.extend(window(machine, client.inspect().await.and_then(|report| judge(&report))));
+        let read = client.inspect().await.and_then(|report| check_inspection(&report));
+        if drives_app {
+            checks.extend(window(machine, read));
+        } else {
+            let found = read.map(|()| "ChatGPT's page can be read; `--ui` tries each step".into());
+            checks.push(Check::of("browser", found));
+        }
     }
     checks
 }
 
-/// An inspection succeeds on any window, since a report of a strange one is what it is for.
-fn judge(report: &Value) -> Result<(), Problem> {
+/// `inspect` succeeds even on an unknown layout, so its findings are checked here.
+fn check_inspection(report: &Value) -> Result<(), Problem> {
     let captures = || report["captures"].as_array().into_iter().flatten();
     // A later capture may be of an old failure.
     let findings = || captures().take(2).map(|capture| &capture["findings"]);
@@ -83,13 +90,13 @@ mod tests {
             .map(|entry| std::fs::read(entry.unwrap().path()).unwrap());
         let mut report = reports
             .filter_map(|bytes| serde_json::from_slice(&bytes).ok())
-            .find(|report| judge(report).is_ok())
+            .find(|report| check_inspection(report).is_ok())
             .unwrap();
         report["captures"].as_array_mut().unwrap().truncate(1);
         report["captures"][0]["findings"]["panes"] = Value::Null;
-        assert_eq!(judge(&report).unwrap_err().code, "unknown_layout");
+        assert_eq!(check_inspection(&report).unwrap_err().code, "unknown_layout");
         report["captures"][0]["findings"]["signedOut"] = true.into();
-        assert_eq!(judge(&report).unwrap_err().code, "signed_out");
+        assert_eq!(check_inspection(&report).unwrap_err().code, "signed_out");
     }
 
     #[test]

@@ -7,15 +7,17 @@ mod error;
 mod files;
 mod hosts;
 mod live;
+mod offered;
 
 use std::path::PathBuf;
 
 use probridge_core::Connector;
 use strum::VariantArray;
 
-pub use check::{Check, Diagnosis, Verdict};
+pub use check::{Check, CheckStatus, Diagnosis};
 pub use error::Finding;
 pub use live::live;
+pub use offered::describe_offered;
 
 use crate::service::Service;
 use crate::{Machine, Route, System, settings};
@@ -25,13 +27,13 @@ use crate::{Machine, Route, System, settings};
 pub struct Project {
     /// Its folder.
     pub folder: PathBuf,
-    /// Whether it has to work. Otherwise it is only where the user happens to be.
+    /// Whether an unusable folder is a failure. Otherwise it is a warning.
     pub is_required: bool,
 }
 
 /// Runs the checks. It changes no setting, but may start the daemon and open the app.
 pub async fn diagnose(machine: &Machine, project: &Project) -> Diagnosis {
-    // First, since starting the daemon closes the state folder and would hide that it was open.
+    // First, since starting the daemon resets the state folder's mode and would hide a bad one.
     let mut checks = vec![Check::of("permissions", files::permissions(machine))];
     let loaded = machine.config().and_then(|config| Ok((config, Route::current(machine)?)));
     let (config, route) = match loaded {
@@ -41,18 +43,18 @@ pub async fn diagnose(machine: &Machine, project: &Project) -> Diagnosis {
             return Diagnosis { checks };
         }
     };
-    checks.push(Check::of("config", files::config(machine, &config, route)));
+    let path = machine.state.config_path();
+    checks.push(Check::of("config", Ok(format!("{}, route {route}", path.display()))));
 
-    let drives_window = route.has_jobs() && settings::drives_window(machine, &config);
+    let drives_app = route.has_jobs() && settings::drives_app(machine, &config);
     for &service in Service::VARIANTS {
-        let is_needed =
-            service == Service::Daemon && drives_window && machine.system == System::MacOs;
+        let is_needed = service == Service::Daemon && drives_app && machine.system == System::MacOs;
         if is_needed || service.on(machine).is_installed() {
             checks.push(Check::of("autostart", files::service(machine, service)));
         }
     }
     if route.has_jobs() {
-        checks.extend(daemon::checks(machine).await);
+        checks.extend(daemon::checks(machine, drives_app).await);
         checks.extend(hosts::checks(machine));
     }
     let workspace = Check::of("workspace", access::workspace(machine, route, &project.folder));
