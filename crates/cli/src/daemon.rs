@@ -22,6 +22,9 @@ pub enum Command {
         detach: bool,
         #[arg(long, hide = true)]
         detached: bool,
+        #[cfg(windows)]
+        #[arg(long, hide = true)]
+        open_log: bool,
     },
     /// Say whether the daemon is running, and give its pid
     Status,
@@ -32,6 +35,11 @@ pub enum Command {
 pub async fn run(command: Command, output: Output) -> Outcome {
     let state = state_dir()?;
     let client = Client::without_starting(state.clone());
+    #[cfg(windows)]
+    if let Command::Run { open_log: true, .. } = command {
+        // A daemon with no log is better than none.
+        let _ = daemon::Launcher::redirect_stderr(&state);
+    }
     match command {
         Command::Run { detach: true, .. } => {
             daemon::detach().map(|()| ExitCode::SUCCESS).map_err(|cause| {

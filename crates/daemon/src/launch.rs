@@ -4,6 +4,11 @@
 //! client runs `daemon run --detach`, which runs `daemon run --detached` and exits at once. The
 //! daemon then says on its standard output, in one line, whether it is listening.
 
+#[cfg(windows)]
+mod desktop_shell;
+#[cfg(windows)]
+mod windows;
+
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -20,9 +25,10 @@ use tokio::time::{sleep, timeout};
 use crate::client::Setback;
 use crate::{Build, DaemonError, Hello, endpoint};
 
-const START_LIMIT: Duration = Duration::from_secs(30);
-const LAUNCHD_LIMIT: Duration = Duration::from_secs(12);
-const LOG_BYTES: u64 = 1 << 20;
+const START_TIMEOUT: Duration = Duration::from_secs(30);
+const LAUNCHD_TIMEOUT: Duration = Duration::from_secs(12);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
+const MAX_LOG_BYTES: u64 = 1 << 20;
 /// What the daemon keeps of its starter's environment. Hosts pass their API keys on.
 const KEPT: &[&str] = &[
     "HOME",
@@ -73,7 +79,14 @@ impl Launcher {
         Self { build: Some(Build::of(Some(&program))), program }
     }
 
-    /// Only ever towards the newer, so that two installed builds cannot take turns.
+    /// For a daemon that inherited no standard error: sends it to the daemon's log.
+    #[cfg(windows)]
+    #[doc(hidden)]
+    pub fn redirect_stderr(state: &StateDir) -> io::Result<()> {
+        windows::redirect_stderr(state)
+    }
+
+    /// Only a newer build replaces a daemon, or two installed builds would keep restarting it.
     pub(crate) fn replaces(&self, running: &Hello) -> bool {
         running.replaceable && self.build.as_ref().is_some_and(|build| *build > running.build)
     }
@@ -82,8 +95,8 @@ impl Launcher {
         if start_by_launchd(state).await {
             return Ok(());
         }
-        let log = state.path().join("daemon.log");
-        let started = timeout(START_LIMIT, self.spawn(state, &log)).await;
+        let log = log_path(state);
+        let started = timeout(START_TIMEOUT, self.spawn(state, &log)).await;
         match started.unwrap_or_else(|elapsed| Err(elapsed.into())) {
             Ok(Ok(())) => Ok(()),
             // The daemon before it may be finishing a send.
@@ -104,7 +117,7 @@ impl Launcher {
     }
 
     async fn spawn(&self, state: &StateDir, log: &Path) -> io::Result<Result<(), Problem>> {
-        if log.metadata().is_ok_and(|found| found.len() > LOG_BYTES) {
+        if log.metadata().is_ok_and(|found| found.len() > MAX_LOG_BYTES) {
             fs::rename(log, log.with_extension("log.old"))?;
         }
         let mut command = tokio::process::Command::new(&self.program);
@@ -115,8 +128,9 @@ impl Launcher {
             .env(StateDir::VARIABLE, state.path())
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
-            .stderr(StateDir::private_file().create(true).append(true).open(log)?);
-        keep_own_streams_private();
+            .stderr(open_log(state)?);
+        #[cfg(windows)]
+        windows::make_stdio_uninheritable();
         let mut first_step = command.spawn()?;
         let mut line = String::new();
         let stdout = first_step.stdout.take().expect("it was piped");
@@ -124,6 +138,14 @@ impl Launcher {
         first_step.wait().await?;
         Ok(serde_json::from_str(&line)?)
     }
+}
+
+fn log_path(state: &StateDir) -> PathBuf {
+    state.path().join("daemon.log")
+}
+
+fn open_log(state: &StateDir) -> io::Result<File> {
+    StateDir::private_file().create(true).append(true).open(log_path(state))
 }
 
 fn is_kept(name: &OsStr) -> bool {
@@ -160,14 +182,15 @@ async fn start_by_launchd(state: &StateDir) -> bool {
         tokio::process::Command::new("launchctl").args(["kickstart", target.trim()]).output().await;
     let listening = async {
         while endpoint::connect(state.path()).await.is_err() {
-            sleep(Duration::from_millis(10)).await;
+            sleep(POLL_INTERVAL).await;
         }
     };
     kicked.is_ok_and(|output| output.status.success())
-        && timeout(LAUNCHD_LIMIT, listening).await.is_ok()
+        && timeout(LAUNCHD_TIMEOUT, listening).await.is_ok()
 }
 
-/// The first step of a start: runs the daemon, holding nothing of the host's, and does not wait.
+/// The first step of a start: runs the daemon, with none of the host's open files, and leaves it
+/// running.
 #[doc(hidden)]
 pub fn detach() -> io::Result<()> {
     let program = std::env::current_exe()?;
@@ -176,21 +199,12 @@ pub fn detach() -> io::Result<()> {
         .args(["daemon", "run", "--detached"])
         .current_dir(program.ancestors().last().unwrap_or(&program));
     #[cfg(unix)]
-    close_fds::set_fds_cloexec(3, &[]);
-    #[cfg(windows)]
     {
-        use std::os::windows::process::CommandExt;
-        use windows_sys::Win32::System::Threading::{
-            CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW,
-        };
-        let apart = CREATE_NO_WINDOW | CREATE_NEW_PROCESS_GROUP;
-        // A host's job object may forbid leaving it.
-        if command.creation_flags(apart | CREATE_BREAKAWAY_FROM_JOB).spawn().is_ok() {
-            return Ok(());
-        }
-        command.creation_flags(apart);
+        close_fds::set_fds_cloexec(3, &[]);
+        command.spawn().map(drop)
     }
-    command.spawn().map(drop)
+    #[cfg(windows)]
+    windows::spawn(command)
 }
 
 /// The second step: leaves the host's process group and terminal.
@@ -198,7 +212,8 @@ pub fn detach() -> io::Result<()> {
 pub fn leave_session() {
     #[cfg(unix)]
     let _ = rustix::process::setsid();
-    keep_own_streams_private();
+    #[cfg(windows)]
+    windows::make_stdio_uninheritable();
 }
 
 /// The last step: tells the client that started us how that went.
@@ -206,25 +221,4 @@ pub fn leave_session() {
 pub fn announce_start(outcome: Result<(), &Problem>) {
     let line = serde_json::to_string(&outcome).expect("a problem is plain data");
     let _ = writeln!(io::stdout(), "{line}");
-}
-
-/// On Windows a child inherits every inheritable handle, and a host would wait for ever on a pipe
-/// that the daemon holds.
-fn keep_own_streams_private() {
-    #[cfg(windows)]
-    {
-        use std::os::windows::io::AsRawHandle;
-        use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
-        for handle in [
-            io::stdin().as_raw_handle(),
-            io::stdout().as_raw_handle(),
-            io::stderr().as_raw_handle(),
-        ] {
-            #[allow(unsafe_code)]
-            // SAFETY: the call only clears a flag, and fails harmlessly on a handle that is not valid.
-            unsafe {
-                SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0);
-            }
-        }
-    }
 }

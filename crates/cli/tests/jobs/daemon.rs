@@ -27,7 +27,10 @@ fn twenty_clients_at_once_start_one_daemon() {
             .collect();
         clients.into_iter().map(|client| client.join().unwrap()).collect()
     });
-    assert_eq!((jobs.len(), log(&scratch).lines().count()), (10, 1), "{}", log(&scratch));
+    let log = log(&scratch);
+    // On Windows, Cargo runs tests in a job object.
+    let lines = log.lines().filter(|line| !line.contains("job object"));
+    assert_eq!((jobs.len(), lines.count()), (10, 1), "{log}");
 }
 
 #[test]
@@ -205,5 +208,89 @@ mod unix {
             panic!()
         };
         assert_eq!([group, session], [&pid, &pid]);
+    }
+}
+
+#[cfg(windows)]
+#[allow(unsafe_code, reason = "the test plays a host, which needs Win32 calls")]
+mod windows {
+    use std::io::Write;
+    use std::os::windows::io::{AsRawHandle, RawHandle as Handle};
+    use std::process::Stdio;
+    use std::ptr::null_mut;
+
+    use super::*;
+
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        fn CreateJobObjectW(security: Handle, name: Handle) -> Handle;
+        fn AssignProcessToJobObject(job: Handle, process: Handle) -> i32;
+        fn TerminateJobObject(job: Handle, code: u32) -> i32;
+    }
+
+    #[link(name = "user32")]
+    unsafe extern "system" {
+        fn GetShellWindow() -> Handle;
+        fn SetShellWindow(window: Handle) -> i32;
+        fn CreateWindowExA(
+            extended_style: u32,
+            class: *const std::ffi::c_char,
+            title: Handle,
+            style: u32,
+            x: i32,
+            y: i32,
+            width: i32,
+            height: i32,
+            parent: isize,
+            menu: Handle,
+            instance: Handle,
+            data: Handle,
+        ) -> Handle;
+    }
+
+    /// Where there is no Explorer, as under Wine, this process stands in for it until the thread ends.
+    fn ensure_desktop_shell() {
+        const HWND_MESSAGE: isize = -3;
+        let (class, none) = (c"STATIC".as_ptr(), null_mut());
+        // SAFETY: the class name ends in NUL, and each other pointer may be null.
+        unsafe {
+            if GetShellWindow().is_null() {
+                let window =
+                    CreateWindowExA(0, class, none, 0, 0, 0, 0, 0, HWND_MESSAGE, none, none, none);
+                assert_ne!(SetShellWindow(window), 0);
+            }
+        }
+    }
+
+    /// Queues a job from a job object that forbids breakaway, as Codex's does, then ends all that
+    /// is in that object. Gives the command's answer and the daemon's pid before that end.
+    fn ask_from_a_host_that_exits(scratch: &Scratch) -> (Value, Value) {
+        let mut client = scratch.command(&["--json", "ask", "--no-wait", "-"]);
+        let mut client = client.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        // SAFETY: both pointers may be null, and the client's handle is open.
+        let job = unsafe {
+            let job = CreateJobObjectW(null_mut(), null_mut());
+            assert_ne!(AssignProcessToJobObject(job, client.as_raw_handle()), 0);
+            job
+        };
+        client.stdin.take().unwrap().write_all(b"Go").unwrap();
+        let answer = serde_json::from_slice(&client.wait_with_output().unwrap().stdout).unwrap();
+        let daemon = pid(scratch);
+        // SAFETY: the job's handle is open.
+        assert_ne!(unsafe { TerminateJobObject(job, 1) }, 0);
+        (answer, daemon)
+    }
+
+    #[test]
+    fn the_daemon_outlives_a_job_object_that_forbids_breakaway() {
+        ensure_desktop_shell();
+        let (working, damaged) = (scratch(), scratch());
+        let (answer, daemon) = ask_from_a_host_that_exits(&working);
+        assert!(answer["jobId"].is_string() && daemon.is_u64(), "{answer}");
+        assert_eq!(pid(&working), daemon);
+        assert!(log(&working).contains("is listening"));
+
+        fs::write(damaged.state().path().join("jobs.db"), "not a database".repeat(100)).unwrap();
+        assert_eq!(ask_from_a_host_that_exits(&damaged).0["error"]["code"], "store_damaged");
     }
 }
