@@ -6,15 +6,15 @@ use anyhow::{Context, bail, ensure};
 use serde_json::Value;
 use xshell::{Shell, cmd};
 
-use super::{TESTED, Toolchain};
+use super::{Toolchain, WINDOWS_GNU};
 
 /// Harnesses that drive Unix programs, and hold nothing that ships.
-const LEFT_OUT: [&str; 3] = ["xtask", "probridge-interop", "probridge-e2e"];
+const SKIPPED_PACKAGES: [&str; 3] = ["xtask", "probridge-interop", "probridge-e2e"];
 /// What a test says when it stops for want of git. Wine has none, and cannot use the host's.
 const NO_GIT: [&str; 3] = ["git is installed", "Cannot run git", "program not found"];
-const WATCHED: &str = "under Wine, a folder cannot be deleted while it is watched";
+const WATCHED: &str = "Wine 8 does not end the watch on a deleted folder, so the folder stays";
 /// The tests that are not run under Wine, and why.
-const BEYOND_WINE: [(&str, &str); 7] = [
+const SKIPPED_TESTS: [(&str, &str); 7] = [
     ("a_preview_reports_its_own_port", "Wine does not say which process listens on a port"),
     ("kills::", "these start the binary so often that they take minutes"),
     ("each_limit_is_refused_only_past_it", "it fills the queue, which takes minutes"),
@@ -56,7 +56,7 @@ pub(super) fn test(
         "\nUnder Wine: {passed} passed, {} failed, {need_git} stopped for want of git.",
         failed.len()
     );
-    BEYOND_WINE.iter().for_each(|(test, why)| println!("Not run: {test} ({why})"));
+    SKIPPED_TESTS.iter().for_each(|(test, why)| println!("Not run: {test} ({why})"));
     ensure!(failed.is_empty(), "these failed under Wine:\n{}", failed.join("\n"));
     ensure!(passed > 0, "no test ran");
     Ok(())
@@ -72,14 +72,14 @@ pub(super) fn build(
     let mut packages = packages.to_vec();
     if packages.is_empty() {
         packages.push("--workspace".into());
-        packages.extend(LEFT_OUT.map(|name| format!("--exclude={name}")));
+        packages.extend(SKIPPED_PACKAGES.map(|name| format!("--exclude={name}")));
     }
     let flags = [
         "--locked",
         "--tests",
         "--examples",
         "--target",
-        TESTED,
+        WINDOWS_GNU,
         "--message-format=json-render-diagnostics",
     ];
     let messages = cmd!(sh, "{cargo} build {build_flags...} {flags...} {packages...}").read()?;
@@ -93,7 +93,7 @@ pub(super) fn build(
 
 fn start_wine(sh: &Shell, prefix: &Path) -> anyhow::Result<()> {
     sh.create_dir(prefix)?;
-    // Started apart, or Wine's services would hold the first test's output open.
+    // Started first, or Wine's services would inherit and hold the first test's output open.
     cmd!(sh, "wineserver --persistent=60").ignore_status().ignore_stdout().ignore_stderr().run()?;
     cmd!(sh, "wineboot --init").ignore_stdout().ignore_stderr().run()?;
     let library = prefix.join("drive_c/windows/system32/bcryptprimitives.dll");
@@ -107,7 +107,7 @@ fn start_wine(sh: &Shell, prefix: &Path) -> anyhow::Result<()> {
 
 fn run_all(sh: &Shell, suites: &[(PathBuf, PathBuf)], folder: &Path) -> anyhow::Result<Tally> {
     let mut tally = Tally::default();
-    let skips = &BEYOND_WINE.iter().flat_map(|(test, _)| ["--skip", test]).collect::<Vec<_>>();
+    let skips = &SKIPPED_TESTS.iter().flat_map(|(test, _)| ["--skip", test]).collect::<Vec<_>>();
     for (program, package) in suites {
         // A file, since a daemon that a failed test leaves would keep a pipe open.
         let log = folder.join("wine-test.log");
