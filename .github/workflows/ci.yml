@@ -42,9 +42,10 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [macos-latest, windows-latest]
+        # xcode-27 is the image that runs macOS 27.
+        os: [macos-latest, xcode-27, windows-latest]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 45
+    timeout-minutes: 60
     defaults:
       run:
         shell: bash
@@ -56,7 +57,21 @@ jobs:
           persist-credentials: false
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy
       - uses: Swatinem/rust-cache@v2
+        with:
+          key: ${{ matrix.os }}
+      - name: Install from a clean build, as a user does
+        if: runner.os == 'macOS'
+        run: |
+          cargo install --locked --path crates/cli --root "$RUNNER_TEMP/installed" --target-dir "$RUNNER_TEMP/build"
+          export PROBRIDGE_HOME=$RUNNER_TEMP/state
+          "$RUNNER_TEMP/installed/bin/probridge" jobs
+          "$RUNNER_TEMP/installed/bin/probridge" daemon stop
       - run: cargo clippy --workspace --all-targets --locked -- -D warnings
       - run: cargo xtask test
+      - name: Confine scripts and git hooks with Seatbelt
+        if: runner.os == 'macOS'
+        run: |
+          cargo test --locked --package probridge-sandbox --tests -- --ignored
+          cargo test --locked --package probridge-cli --test connector -- --ignored hooks::
       - name: Store a key in the system's credential store
         run: cargo test --locked --package probridge-setup --test setup -- --ignored key_store

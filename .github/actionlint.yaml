@@ -1,0 +1,3 @@
+# A GitHub-hosted image that actionlint does not know yet.
+self-hosted-runner:
+  labels: [xcode-27]
