@@ -14,13 +14,15 @@ use zbus::connection::Builder;
 use zbus::zvariant::{DynamicType, OwnedObjectPath, OwnedValue, Type};
 use zbus::{Connection, block_on};
 
+use crate::wait::wait_for;
+
 pub(crate) const ACCESSIBLE: &str = "org.a11y.atspi.Accessible";
 const PROPERTIES: &str = "org.freedesktop.DBus.Properties";
 const ROOT: &str = "/org/a11y/atspi/accessible/root";
 const NULL: &str = "/org/a11y/atspi/null";
 const TIMEOUT: Duration = Duration::from_secs(5);
-/// Calls in flight at once: enough to hide the round trips, few enough that none times out queueing.
-const IN_FLIGHT: usize = 32;
+/// Enough to overlap the round trips, and few enough that no call times out in the queue.
+const MAX_CONCURRENT_CALLS: usize = 32;
 
 /// A node of the tree: its application's name on the bus, and its path there.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Deserialize, Type)]
@@ -61,18 +63,18 @@ impl Bus {
 
         let roots: Vec<Element> = call(&shared, &registry, ACCESSIBLE, "GetChildren", &()).await?;
         for root in roots {
-            // Another application that has hung or just quit is no concern of ours.
+            // Skips an application that has hung or just quit.
             let owner = call(&shared, &daemon, &daemon.0, "GetConnectionUnixProcessID", &root.0);
             let Ok(pid) = owner.await else { continue };
             let mut bus = Self { connection: shared.clone(), root, pid };
-            let is_it = match app.pid {
+            let is_wanted = match app.pid {
                 Some(wanted) => pid == wanted,
                 None => {
                     bus.property(&bus.root, "Name").await.is_ok_and(|it: String| it == app.name)
                 }
             };
-            if is_it {
-                // A direct connection halves the hops of every call.
+            if is_wanted {
+                // A direct connection bypasses the bus daemon, which makes every call faster.
                 let method = "GetApplicationBusAddress";
                 let direct: String =
                     bus.call(&bus.root, "org.a11y.atspi.Application", method, &()).await?;
@@ -109,7 +111,7 @@ impl Bus {
     }
 
     pub async fn states(&self, element: &Element) -> zbus::Result<StateSet> {
-        // Read as plain bits, so that a state newer than this program is no error.
+        // Read as raw bits, so that an unknown state is ignored instead of failing to parse.
         let halves: Vec<u32> = self.call(element, ACCESSIBLE, "GetState", &()).await?;
         let bits = halves.iter().take(2).rev().fold(0, |bits, half| bits << 32 | u64::from(*half));
         let known = (0..64).filter_map(|bit| StateSet::from_bits(bits & (1 << bit)).ok());
@@ -126,7 +128,7 @@ impl Bus {
             self.call::<Element>(parent, ACCESSIBLE, "GetChildAtIndex", &index).await
         };
         let mut children: Vec<_> =
-            stream::iter(range).map(child).buffered(IN_FLIGHT).try_collect().await?;
+            stream::iter(range).map(child).buffered(MAX_CONCURRENT_CALLS).try_collect().await?;
         children.retain(|child| child.1.as_str() != NULL);
         Ok(children)
     }
@@ -145,14 +147,14 @@ impl Bus {
 
     pub fn press(&self, element: &Element) -> Result<()> {
         let done = block_on(self.call(element, "org.a11y.atspi.Action", "DoAction", &0));
-        accepted("take a press", done)
+        require_success("take a press", done)
     }
 
     pub fn focus(&self, element: &Element) -> Result<()> {
         let done = block_on(self.call(element, "org.a11y.atspi.Component", "GrabFocus", &()));
-        accepted("move its focus", done)?;
-        // Keys travel by another route, and must not overtake this.
-        crate::paste::soon(|| Ok(self.has_focus(element)?.then_some(())), "move its focus")
+        require_success("move its focus", done)?;
+        // Keys go through X11, and could arrive before the focus has moved.
+        wait_for("move its focus", || Ok(self.has_focus(element)?.then_some(())))
     }
 
     pub fn has_focus(&self, element: &Element) -> Result<bool> {
@@ -173,7 +175,7 @@ async fn call<R: DeserializeOwned + Type>(
     reply.await?.body().deserialize()
 }
 
-fn accepted(action: &str, answer: zbus::Result<bool>) -> Result<()> {
+fn require_success(action: &str, answer: zbus::Result<bool>) -> Result<()> {
     match answer {
         Ok(true) => Ok(()),
         Ok(false) => Err(unresponsive(action, "it refused")),
@@ -182,17 +184,17 @@ fn accepted(action: &str, answer: zbus::Result<bool>) -> Result<()> {
 }
 
 /// The error for an element that still answers but has left the page.
-pub(crate) fn gone() -> zbus::Error {
+pub(crate) fn defunct_error() -> zbus::Error {
     zbus::Error::InterfaceNotFound
 }
 
 /// Runs calls about many elements at once. An element that is gone gives `None`.
-pub(crate) fn each<R>(
+pub(crate) fn call_each<R>(
     calls: impl Iterator<Item = impl Future<Output = zbus::Result<R>>>,
 ) -> Result<Vec<Option<R>>> {
-    let answers = stream::iter(calls).buffered(IN_FLIGHT).map(|answer| match answer {
+    let answers = stream::iter(calls).buffered(MAX_CONCURRENT_CALLS).map(|answer| match answer {
         Ok(answer) => Ok(Some(answer)),
-        Err(error) if error == gone() => Ok(None),
+        Err(error) if error == defunct_error() => Ok(None),
         Err(zbus::Error::MethodError(name, ..))
             if !name.ends_with(".ServiceUnknown") && !name.ends_with(".NoReply") =>
         {

@@ -6,10 +6,8 @@ use atspi_common::{Role as Native, State};
 use futures_util::future::try_join5;
 use probridge_chat_ui::{Facts, Role};
 
-use crate::bus::{ACCESSIBLE, Bus, Element};
-
-/// Stands in a node's text for each child that is not plain text.
-const EMBEDDED: char = '\u{fffc}';
+use crate::bus::{ACCESSIBLE, Bus, Element, defunct_error};
+use crate::text::editor_text;
 
 pub(crate) async fn read(bus: &Bus, element: &Element) -> zbus::Result<Facts> {
     let (role, states, attributes, name, child_count) = try_join5(
@@ -21,17 +19,18 @@ pub(crate) async fn read(bus: &Bus, element: &Element) -> zbus::Result<Facts> {
     )
     .await?;
     if states.contains(State::Defunct) {
-        return Err(crate::bus::gone());
+        return Err(defunct_error());
     }
 
     let attribute = |key: &str| attributes.get(key).map_or("", String::as_str);
     let native = Native::try_from(role).unwrap_or(Native::Unknown);
     let role = role_of(native, attribute("tag"), attribute("xml-roles"));
-    let has_popup = states.contains(State::HasPopup);
     let value = match role {
         Role::TextArea => editor_text(bus, element).await?,
         Role::Link => address(bus, element).await.unwrap_or_default(),
-        Role::Button if has_popup => bus.property(element, "Description").await?,
+        _ => String::new(),
+    };
+    let description = match role {
         Role::MenuItem => bus.property(element, "Description").await?,
         _ => String::new(),
     };
@@ -40,12 +39,13 @@ pub(crate) async fn read(bus: &Bus, element: &Element) -> zbus::Result<Facts> {
         native_role: native.name().into(),
         name,
         value,
+        description,
         dom_id: attribute("id").into(),
         level: if role == Role::Heading { attribute("level").parse().unwrap_or(0) } else { 0 },
         disabled: !states.contains(State::Enabled),
         checked: states.intersects(State::Checked | State::Pressed),
         focused: states.contains(State::Focused),
-        has_popup,
+        has_popup: states.contains(State::HasPopup),
         child_count: child_count.try_into().unwrap_or(0),
     })
 }
@@ -57,9 +57,14 @@ fn role_of(native: Native, tag: &str, aria: &str) -> Role {
         (Native::Dialog, _) => Role::Dialog,
         (Native::Alert | Native::Notification, _) => Role::Alert,
         (Native::StatusBar, _) => Role::Status,
-        (Native::Button | Native::ToggleButton | Native::PushButtonMenu | Native::CheckBox, _) => {
-            Role::Button
-        }
+        (
+            Native::Button
+            | Native::ToggleButton
+            | Native::PushButtonMenu
+            | Native::CheckBox
+            | Native::RadioButton,
+            _,
+        ) => Role::Button,
         (Native::MenuItem | Native::RadioMenuItem | Native::CheckMenuItem, _) => Role::MenuItem,
         (Native::Entry, _) => Role::TextArea,
         (_, "::marker") => Role::ListMarker,
@@ -83,42 +88,4 @@ fn role_of(native: Native, tag: &str, aria: &str) -> Role {
 
 async fn address(bus: &Bus, link: &Element) -> zbus::Result<String> {
     bus.call(link, "org.a11y.atspi.Hyperlink", "GetURI", &0).await
-}
-
-/// An editor's text. Its paragraphs are embedded objects, each a line or more.
-pub(crate) async fn editor_text(bus: &Bus, editor: &Element) -> zbus::Result<String> {
-    let (own, paragraphs) = text_and_embedded(bus, editor).await?;
-    if own.chars().any(|c| c != EMBEDDED) {
-        return expand(bus, own, paragraphs).await;
-    }
-    let mut lines = Vec::new();
-    for paragraph in paragraphs {
-        let (own, embedded) = text_and_embedded(bus, &paragraph).await?;
-        let text = expand(bus, own, embedded).await?;
-        // A last break only gives an empty line its height.
-        lines.push(text.strip_suffix('\n').unwrap_or(&text).to_owned());
-    }
-    Ok(lines.join("\n"))
-}
-
-async fn expand(bus: &Bus, mut text: String, embedded: Vec<Element>) -> zbus::Result<String> {
-    for child in embedded {
-        // An image has no text to give.
-        let (own, inner) = text_and_embedded(bus, &child).await.unwrap_or_default();
-        text = text.replacen(EMBEDDED, &Box::pin(expand(bus, own, inner)).await?, 1);
-    }
-    Ok(text)
-}
-
-async fn text_and_embedded(bus: &Bus, element: &Element) -> zbus::Result<(String, Vec<Element>)> {
-    let text: String = bus.call(element, "org.a11y.atspi.Text", "GetText", &(0, -1)).await?;
-    let mut embedded = Vec::new();
-    if text.contains(EMBEDDED) {
-        let count: i32 = bus.call(element, "org.a11y.atspi.Hypertext", "GetNLinks", &()).await?;
-        for index in 0..count {
-            let link = bus.call(element, "org.a11y.atspi.Hypertext", "GetLink", &index).await?;
-            embedded.push(bus.call(&link, "org.a11y.atspi.Hyperlink", "GetObject", &0).await?);
-        }
-    }
-    Ok((text, embedded))
 }

@@ -5,8 +5,12 @@
 #![cfg(target_os = "linux")]
 
 mod bus;
+mod clipboard;
 mod facts;
+mod occlusion;
 mod paste;
+mod text;
+mod wait;
 mod x11;
 
 use std::ops::Range;
@@ -28,7 +32,7 @@ pub fn driver(state_dir: &Path) -> impl UiDriver + 'static + use<> {
 #[derive(Default)]
 pub struct AtspiTree {
     attached: Option<Attached>,
-    clipboard: paste::Clipboard,
+    clipboard: clipboard::Clipboard,
 }
 
 struct Attached {
@@ -82,12 +86,13 @@ impl Tree for AtspiTree {
 
     fn read(&mut self, elements: &[Element]) -> Result<Vec<Option<Facts>>> {
         let bus = &self.attached()?.bus;
-        bus::each(elements.iter().map(|element| facts::read(bus, element)))
+        bus::call_each(elements.iter().map(|element| facts::read(bus, element)))
     }
 
     fn children(&mut self, parents: &[(Element, Range<usize>)]) -> Result<Vec<Vec<Element>>> {
         let bus = &self.attached()?.bus;
-        let lists = bus::each(parents.iter().map(|(it, range)| bus.children(it, range.clone())))?;
+        let lists =
+            bus::call_each(parents.iter().map(|(it, range)| bus.children(it, range.clone())))?;
         Ok(lists.into_iter().map(Option::unwrap_or_default).collect())
     }
 

@@ -1,4 +1,4 @@
-//! What AT-SPI cannot do: say who has the screen, and post keys to one window alone.
+//! What AT-SPI lacks: window focus and visibility, idle time, and keys sent to a single window.
 
 use std::error::Error;
 use std::time::Duration;
@@ -9,11 +9,15 @@ use x11rb::CURRENT_TIME;
 use x11rb::connection::Connection;
 use x11rb::cookie::Cookie;
 use x11rb::protocol::screensaver::{self, ConnectionExt as _};
+use x11rb::protocol::xfixes::ConnectionExt as _;
 use x11rb::protocol::xproto::{
-    AtomEnum, ClientMessageEvent, ConnectionExt as _, EventMask, GetPropertyReply, InputFocus,
-    KEY_PRESS_EVENT, KEY_RELEASE_EVENT, KeyButMask, KeyPressEvent, MapState, Window,
+    AtomEnum, ClientMessageEvent, ConfigureWindowAux, ConnectionExt as _, EventMask,
+    GetPropertyReply, InputFocus, KEY_PRESS_EVENT, KEY_RELEASE_EVENT, KeyButMask, KeyPressEvent,
+    MapState, StackMode, Window,
 };
 use x11rb::rust_connection::RustConnection;
+
+use crate::occlusion::is_covered;
 
 type PropertyRequest<'a> = Cookie<'a, RustConnection, GetPropertyReply>;
 type XResult<T> = std::result::Result<T, Box<dyn Error>>;
@@ -37,7 +41,6 @@ impl From<Key> for Chord {
         match key {
             Key::Left => Self(0xff51, &[]),
             Key::Right => Self(0xff53, &[]),
-            Key::QuickChat => Self('n' as u32, &[KeyButMask::CONTROL, KeyButMask::MOD1]),
         }
     }
 }
@@ -48,7 +51,7 @@ pub(crate) struct Display {
     atoms: Atoms,
     pid: u32,
     /// The window that had the focus before the app was brought forward.
-    displaced: Option<Window>,
+    previous_focus: Option<Window>,
 }
 
 impl Display {
@@ -56,31 +59,37 @@ impl Display {
         let open = || -> XResult<Self> {
             let (x, screen) = x11rb::connect(None)?;
             let (root, atoms) = (x.setup().roots[screen].root, Atoms::new(&x)?.reply()?);
-            Ok(Self { x, root, atoms, pid, displaced: None })
+            x.xfixes_query_version(2, 0)?.reply()?;
+            Ok(Self { x, root, atoms, pid, previous_focus: None })
         };
         open().map_err(|error| DriverError::AppMissing { detail: format!("X11: {error}") })
     }
 
     pub fn presence(&self) -> Result<Presence> {
-        attempt("show on the display", || {
+        with_context("show on the display", || {
             let saver = self.x.screensaver_query_info(self.root)?.reply()?;
             let windows = self.windows()?;
             if windows.is_empty() {
                 return Err("it has no window".into());
             }
+            let viewable: Vec<_> = windows.iter().filter(|&&it| self.is_viewable(it)).collect();
+            // A window that closes meanwhile gives an error, and counts as not covered.
+            let covered =
+                |&&window: &&Window| is_covered(&self.x, self.root, window).unwrap_or(false);
             Ok(Presence {
                 locked: saver.state == u8::from(screensaver::State::ON),
-                on_screen: windows.iter().any(|&window| self.is_viewable(window)),
+                on_screen: !viewable.is_empty(),
+                covered: !viewable.is_empty() && viewable.iter().all(covered),
                 in_front: self.focused_among(&windows)?.is_some(),
                 idle: Duration::from_millis(saver.ms_since_user_input.into()),
             })
         })
     }
 
-    /// Sends the events to the app's own window. Unlike faked input, they can reach no other, and
-    /// do not count as the person's.
+    /// Sends the events to the app's own window. Unlike XTEST input, they cannot reach another
+    /// window, and do not reset the idle time.
     pub fn post(&self, Chord(symbol, held): Chord) -> Result<()> {
-        attempt("take a key", || {
+        with_context("take a key", || {
             let window = self.focused_among(&self.windows()?)?.ok_or("it is not in front")?;
             let (first, last) = (self.x.setup().min_keycode, self.x.setup().max_keycode);
             let keyboard = self.x.get_keyboard_mapping(first, last - first + 1)?.reply()?;
@@ -108,7 +117,7 @@ impl Display {
     }
 
     pub fn bring_forward(&mut self) -> Result<()> {
-        let focus = attempt("come forward", || {
+        let focus = with_context("come forward", || {
             let focus = self.x.get_input_focus()?.reply()?.focus;
             let windows = self.windows()?;
             let showing = windows.iter().find(|&&window| self.is_viewable(window));
@@ -116,21 +125,24 @@ impl Display {
             self.x.map_window(window)?.check()?;
             self.activate(window).map(|()| focus)
         })?;
-        self.displaced.get_or_insert(focus);
+        self.previous_focus.get_or_insert(focus);
         Ok(())
     }
 
     pub fn give_back(&mut self) -> Result<()> {
-        let Some(window) = self.displaced.take() else { return Ok(()) };
-        attempt("give the focus back", || match self.focused_among(&self.windows()?)? {
+        let Some(window) = self.previous_focus.take() else { return Ok(()) };
+        with_context("give the focus back", || match self.focused_among(&self.windows()?)? {
             Some(_) => self.activate(window),
             None => Ok(()),
         })
     }
 
-    /// Asks the window manager, or where there is none, moves the focus itself.
+    /// Asks the window manager, or where there is none, raises and focuses the window itself.
     fn activate(&self, window: Window) -> XResult<()> {
-        if numbers(self.request(self.root, self.atoms._NET_CLIENT_LIST)).is_empty() {
+        if property_values(self.request(self.root, self.atoms._NET_CLIENT_LIST)).is_empty() {
+            // The earlier focus may be `PointerRoot`, which is no window and cannot be raised.
+            let raise = ConfigureWindowAux::new().stack_mode(StackMode::ABOVE);
+            self.x.configure_window(window, &raise)?.ignore_error();
             return Ok(self
                 .x
                 .set_input_focus(InputFocus::PARENT, window, CURRENT_TIME)?
@@ -145,16 +157,17 @@ impl Display {
 
     /// The app's top-level windows.
     fn windows(&self) -> XResult<Vec<Window>> {
-        let mut windows = numbers(self.request(self.root, self.atoms._NET_CLIENT_LIST));
+        let mut windows = property_values(self.request(self.root, self.atoms._NET_CLIENT_LIST));
         if windows.is_empty() {
             windows = self.x.query_tree(self.root)?.reply()?.children;
         }
         // Chromium also keeps windows that are never shown, and those have no type.
         let (pid, kind) = (self.atoms._NET_WM_PID, self.atoms._NET_WM_WINDOW_TYPE);
         let owners: Vec<_> = windows.iter().map(|&window| self.request(window, pid)).collect();
-        let mut owners = owners.into_iter().map(numbers);
+        let mut owners = owners.into_iter().map(property_values);
         windows.retain(|&window| {
-            owners.next() == Some(vec![self.pid]) && !numbers(self.request(window, kind)).is_empty()
+            owners.next() == Some(vec![self.pid])
+                && !property_values(self.request(window, kind)).is_empty()
         });
         Ok(windows)
     }
@@ -175,11 +188,11 @@ impl Display {
 }
 
 /// A property's values; none if it or its window is gone.
-fn numbers(request: Option<PropertyRequest>) -> Vec<u32> {
+fn property_values(request: Option<PropertyRequest>) -> Vec<u32> {
     let reply = request.and_then(|cookie| cookie.reply().ok());
     reply.and_then(|reply| Some(reply.value32()?.collect())).unwrap_or_default()
 }
 
-fn attempt<R>(action: &str, calls: impl FnOnce() -> XResult<R>) -> Result<R> {
+fn with_context<R>(action: &str, calls: impl FnOnce() -> XResult<R>) -> Result<R> {
     calls().map_err(|error| unresponsive(action, error))
 }
