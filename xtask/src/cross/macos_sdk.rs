@@ -15,7 +15,7 @@ use xshell::{Shell, cmd};
 
 const FRAMEWORK_CRATES_VERSION: &str = "0.3.2";
 /// Every framework that the binary links, with its crate.
-const FRAMEWORKS: [(&str, &str); 11] = [
+const FRAMEWORKS: [(&str, &str); 10] = [
     ("Accessibility", "objc2-accessibility"),
     ("AppKit", "objc2-app-kit"),
     ("ApplicationServices", "objc2-application-services"),
@@ -24,7 +24,6 @@ const FRAMEWORKS: [(&str, &str); 11] = [
     ("CoreServices", "objc2-core-services"),
     ("Foundation", "objc2-foundation"),
     ("IOKit", "objc2-io-kit"),
-    ("QuartzCore", "objc2-quartz-core"),
     ("Security", "objc2-security"),
     ("ServiceManagement", "objc2-service-management"),
 ];

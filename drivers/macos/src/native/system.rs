@@ -1,13 +1,13 @@
-//! What macOS says of permission, the screen and the person.
+//! What macOS says of running apps, the screen and the user.
 #![allow(unsafe_code, reason = "no crate in use wraps these system calls")]
 
 use std::time::Duration;
 
 use core_foundation::base::{CFType, TCFType};
-use core_foundation::boolean::CFBoolean;
 use core_foundation::dictionary::{CFDictionary, CFDictionaryRef};
 use core_foundation::number::CFNumber;
 use core_foundation::string::CFString;
+use core_graphics::display::CGDisplay;
 use core_graphics::event::CGEventType;
 use core_graphics::event_source::CGEventSourceStateID;
 use core_graphics::geometry::CGRect;
@@ -15,10 +15,11 @@ use core_graphics::window::{
     copy_window_info, kCGNullWindowID, kCGWindowListExcludeDesktopElements,
     kCGWindowListOptionOnScreenOnly,
 };
-use probridge_chat_ui::Result;
-use probridge_core::driver::DriverError;
+use objc2_app_kit::NSRunningApplication;
+use objc2_foundation::NSString;
 
-use crate::facts::number;
+use super::values::{number, rect};
+use crate::screen::{Screen, ServerWindow};
 
 type Dictionary = CFDictionary<CFString, CFType>;
 
@@ -34,27 +35,17 @@ unsafe extern "C" {
     ) -> f64;
 }
 
-/// With `ask`, macOS also shows its prompt and adds us to the list in Settings.
-pub(crate) fn require_permission(ask: bool) -> Result<()> {
-    // SAFETY: the key is a constant string that the framework keeps for the life of the process.
-    let prompt =
-        unsafe { CFString::wrap_under_get_rule(accessibility_sys::kAXTrustedCheckOptionPrompt) };
-    let options = CFDictionary::from_CFType_pairs(&[(prompt, CFBoolean::from(ask))]);
-    // SAFETY: `options` is a live dictionary.
-    let trusted =
-        unsafe { accessibility_sys::AXIsProcessTrustedWithOptions(options.as_concrete_TypeRef()) };
-    if trusted { Ok(()) } else { Err(permission_missing()) }
-}
-
-pub(crate) fn permission_missing() -> DriverError {
-    let fix = "In System Settings > Privacy & Security > Accessibility, switch on probridge, or the \
-               app that started it. If it is on already, remove it and add it again: a new build \
-               voids the grant.";
-    DriverError::PermissionMissing { fix: fix.into() }
+/// The process of the running app with that bundle id.
+pub(super) fn pid_of(bundle_id: &str) -> Option<i32> {
+    objc2::rc::autoreleasepool(|_| {
+        let bundle_id = NSString::from_str(bundle_id);
+        let apps = NSRunningApplication::runningApplicationsWithBundleIdentifier(&bundle_id);
+        apps.firstObject().map(|app| app.processIdentifier()).filter(|&pid| pid > 0)
+    })
 }
 
 /// Whether the screen is locked or another user's. Accessibility answers then mislead, with no error.
-pub(crate) fn is_locked() -> bool {
+pub(super) fn is_locked() -> bool {
     let session = CGSessionCopyCurrentDictionary();
     if session.is_null() {
         return true;
@@ -67,7 +58,7 @@ pub(crate) fn is_locked() -> bool {
 }
 
 /// The time since the last key, click or scroll on real hardware.
-pub(crate) fn idle_time() -> Duration {
+pub(super) fn idle_time() -> Duration {
     use CGEventType::{KeyDown, LeftMouseDown, LeftMouseDragged, RightMouseDown, ScrollWheel};
     let seconds =
         [KeyDown, LeftMouseDown, LeftMouseDragged, RightMouseDown, ScrollWheel].map(|kind| {
@@ -77,14 +68,15 @@ pub(crate) fn idle_time() -> Duration {
     Duration::try_from_secs_f64(least.max(0.0)).unwrap_or(Duration::MAX)
 }
 
-pub(crate) struct Window {
-    pub pid: i32,
-    pub bounds: CGRect,
+pub(super) fn screen() -> Screen {
+    let displays = CGDisplay::active_displays().unwrap_or_default();
+    let displays = displays.into_iter().map(|id| rect(CGDisplay::new(id).bounds())).collect();
+    Screen { windows: windows_on_screen(), displays }
 }
 
-/// Apps' visible windows on the current Spaces, front to back. Owners and bounds need no Screen
+/// Apps' windows on the current Spaces, front to back. Owners and bounds need no Screen
 /// Recording permission.
-pub(crate) fn windows_on_screen() -> Vec<Window> {
+pub(super) fn windows_on_screen() -> Vec<ServerWindow> {
     let options = kCGWindowListOptionOnScreenOnly | kCGWindowListExcludeDesktopElements;
     let Some(list) = copy_window_info(options, kCGNullWindowID) else { return Vec::new() };
     let windows = list.iter().filter_map(|item| {
@@ -95,7 +87,12 @@ pub(crate) fn windows_on_screen() -> Vec<Window> {
         let pid = number(&value(&info, "kCGWindowOwnerPID")?)?.try_into().ok()?;
         let bounds =
             CGRect::from_dict_representation(&value(&info, "kCGWindowBounds")?.downcast()?)?;
-        ((0..=TOP_APP_LAYER).contains(&layer) && alpha > 0.0).then_some(Window { pid, bounds })
+        (0..=TOP_APP_LAYER).contains(&layer).then(|| ServerWindow {
+            pid,
+            bounds: rect(bounds),
+            layer,
+            alpha,
+        })
     });
     windows.collect()
 }
