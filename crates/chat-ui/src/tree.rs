@@ -73,7 +73,8 @@ pub trait Tree {
     /// Gives an element the focus within the app, which scrolls it into view.
     fn focus(&mut self, element: &Self::Element) -> Result<()>;
 
-    /// Replaces all of a text area's text, line breaks included, without sending it.
+    /// Replaces all of a text area's text, line breaks included, without sending it. The caret
+    /// has to end up at either end, since a connector's chip is then put there.
     fn set_text(&mut self, element: &Self::Element, text: &str) -> Result<()>;
 
     /// Rests the pointer on an element, so that its tooltip shows. `false` where that would take

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use probridge::driver::OfferedModel;
 use probridge::{Error, StateDir};
 use serde_json::json;
 
@@ -37,6 +38,7 @@ pub async fn rehearse(output: Output) -> Outcome {
     let failed = rehearsal.failed.as_ref();
     let data = json!({
         "passed": rehearsal.passed,
+        "offered": rehearsal.offered,
         "failed": failed.map(|(step, problem)| json!({ "step": step, "error": problem })),
     });
     output.data(&data, || {
@@ -44,7 +46,17 @@ pub async fn rehearse(output: Output) -> Outcome {
         let failed = failed.map(|(step, problem)| {
             format!("FAILED  {step}\n        {}: {problem}\n", problem.code)
         });
-        passed.chain(failed).chain(["Nothing was sent.".into()]).collect()
+        let heading = rehearsal.offered.first().map(|_| "This account offers:\n".into());
+        let offered = heading.into_iter().chain(rehearsal.offered.iter().map(offer));
+        passed.chain(failed).chain(offered).chain(["Nothing was sent.".into()]).collect()
     })?;
     Ok(if failed.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+fn offer(OfferedModel { model, efforts, disabled }: &OfferedModel) -> String {
+    let disabled = disabled.iter().map(|effort| format!("{effort} (disabled)"));
+    let efforts: Vec<_> = efforts.iter().cloned().chain(disabled).collect();
+    let efforts =
+        if efforts.is_empty() { "no effort can be selected".into() } else { efforts.join(", ") };
+    format!("  {model}: {efforts}\n")
 }

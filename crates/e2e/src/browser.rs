@@ -122,6 +122,10 @@ impl Browser {
     pub fn close_tabs(&mut self) {
         for tab in self.tabs(false) {
             self.call(None, "Target.closeTarget", json!({ "targetId": tab["targetId"] }));
+            let is_open = |open: &Value| open["targetId"] == tab["targetId"];
+            eventually("the tab to close", || {
+                (!self.tabs(false).iter().any(is_open)).then_some(())
+            });
         }
     }
 

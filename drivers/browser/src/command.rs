@@ -32,6 +32,9 @@ pub(crate) enum Command {
     Node,
     #[strum(serialize = "Accessibility.getChildAXNodes")]
     Children,
+    /// So that text of only spaces is described too.
+    #[strum(serialize = "DOM.enable")]
+    EnableDom,
     #[strum(serialize = "DOM.getDocument")]
     Document,
     #[strum(serialize = "DOM.querySelectorAll")]

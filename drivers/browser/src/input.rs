@@ -62,13 +62,19 @@ impl Tab<'_> {
     /// Inserted text, unlike a paste, is neither read as Markdown nor turned into an attachment.
     pub fn set_text(&mut self, editor: NodeId, text: &str) -> Result<()> {
         self.focus(editor)?;
-        // By name, since the shortcut differs between systems.
-        let select_all = json!({ "type": "rawKeyDown", "commands": ["selectAll"] });
-        self.dispatch([(Command::Key, select_all), (Command::Key, json!({ "type": "keyUp" }))])?;
-        match text {
-            "" => self.press_key("Backspace", 8),
-            text => self.dispatch([(Command::InsertText, json!({ "text": text }))]),
+        self.edit("selectAll")?;
+        if text.is_empty() {
+            return self.press_key("Backspace", 8);
         }
+        self.dispatch([(Command::InsertText, json!({ "text": text }))])?;
+        // After text of several lines, ProseMirror leaves the caret short of the end.
+        self.edit("moveToEndOfDocument")
+    }
+
+    /// An editing command by its name, since the keys for it differ between systems.
+    fn edit(&mut self, name: &str) -> Result<()> {
+        let down = json!({ "type": "rawKeyDown", "commands": [name] });
+        self.dispatch([(Command::Key, down), (Command::Key, json!({ "type": "keyUp" }))])
     }
 
     pub fn key(&mut self, key: Key) -> Result<()> {

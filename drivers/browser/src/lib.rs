@@ -6,6 +6,7 @@
 
 mod command;
 mod connect;
+mod editor;
 mod facts;
 mod input;
 mod profile;

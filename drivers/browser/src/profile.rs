@@ -1,5 +1,6 @@
 //! Finding a browser by the file that it writes while remote debugging is on.
 
+use std::collections::HashSet;
 use std::io::Read;
 use std::net::{Ipv4Addr, TcpStream};
 use std::path::{Path, PathBuf};
@@ -39,18 +40,27 @@ impl Endpoint {
 /// A socket to the browser of that user data folder, or else to the usual one that was started
 /// last, with the path of its WebSocket.
 pub(crate) fn reach(folder: Option<&Path>) -> Result<(TcpStream, String)> {
-    let mut folders = folder.map_or_else(usual_folders, |folder| vec![folder.into()]);
+    reach_among(folder, usual_folders())
+}
+
+fn reach_among(folder: Option<&Path>, mut folders: Vec<PathBuf>) -> Result<(TcpStream, String)> {
+    folders.splice(..0, folder.map(Into::into));
     let written = |folder: &PathBuf| folder.join(PORT_FILE).metadata().ok()?.modified().ok();
     folders.sort_by_cached_key(|folder| std::cmp::Reverse(written(folder)));
 
-    // The file outlives the browser.
-    let mut closed = None;
-    for (folder, Endpoint { port, path }) in
-        folders.iter().filter_map(|it| Some((it, Endpoint::of(it)?)))
-    {
-        match TcpStream::connect_timeout(&(Ipv4Addr::LOCALHOST, port).into(), CONNECT_TIMEOUT) {
-            Ok(stream) => return Ok((stream, path)),
-            Err(_) => closed = closed.or(Some(folder)),
+    // The file outlives its browser, and all browsers prefer one port. The last to name it has it.
+    let (mut closed, mut ports) = (None, HashSet::new());
+    for candidate in &folders {
+        let Some(Endpoint { port, path }) = Endpoint::of(candidate) else { continue };
+        let has_port = ports.insert(port);
+        if folder.is_some_and(|folder| folder != candidate) {
+            continue;
+        }
+        let connect =
+            || TcpStream::connect_timeout(&(Ipv4Addr::LOCALHOST, port).into(), CONNECT_TIMEOUT);
+        match has_port.then(connect) {
+            Some(Ok(stream)) => return Ok((stream, path)),
+            _ => closed = closed.or(Some(candidate)),
         }
     }
     Err(match (closed, folder) {
@@ -104,16 +114,26 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_file_means_off_and_a_dead_port_means_closed() {
+    fn no_file_means_off_and_a_dead_or_taken_port_means_closed() {
         let folder = tempfile::tempdir().unwrap();
-        let code = || reach(Some(folder.path())).map(drop).map_err(|error| <&str>::from(&error));
+        let code = || {
+            reach_among(Some(folder.path()), vec![]).map(drop).map_err(|error| <&str>::from(&error))
+        };
         assert_eq!(code(), Err("browser_off"));
 
         let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
         let port = listener.local_addr().unwrap().port();
         let text = format!("\u{feff}{port}\r\n/devtools/browser/a-1\r\n");
         std::fs::write(folder.path().join(PORT_FILE), text).unwrap();
-        assert_eq!(reach(Some(folder.path())).unwrap().1, "/devtools/browser/a-1");
+        assert_eq!(reach_among(Some(folder.path()), vec![]).unwrap().1, "/devtools/browser/a-1");
+
+        let other = tempfile::tempdir().unwrap();
+        std::fs::write(other.path().join(PORT_FILE), format!("{port}\n/devtools/browser/b"))
+            .unwrap();
+        let file = std::fs::File::options().write(true).open(folder.path().join(PORT_FILE));
+        file.unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+        let taken_over = reach_among(Some(folder.path()), vec![other.path().into()]);
+        assert!(matches!(taken_over, Err(DriverError::BrowserClosed { .. })));
         drop(listener);
         assert_eq!(code(), Err("browser_closed"));
     }

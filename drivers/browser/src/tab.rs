@@ -20,6 +20,7 @@ pub(crate) struct TabState {
     pub has_arrived: bool,
     /// Names the document that is showing. A node's id means nothing in another.
     pub document: Option<String>,
+    root: Option<NodeId>,
     dom_ids: HashMap<NodeId, String>,
     /// The children of the nodes that were read last, which the next read will ask about.
     children: HashMap<NodeId, Vec<Value>>,
@@ -30,7 +31,7 @@ pub(crate) struct TabState {
 impl TabState {
     pub fn new(session: String, has_arrived: bool) -> Self {
         let (dom_ids, children, fetched) = Default::default();
-        Self { session, has_arrived, document: None, dom_ids, children, fetched }
+        Self { session, has_arrived, document: None, root: None, dom_ids, children, fetched }
     }
 }
 
@@ -73,8 +74,11 @@ impl Tab<'_> {
     }
 
     pub fn root(&mut self) -> Result<Option<NodeId>> {
-        let root = self.call_all(vec![(Command::RootNode, json!({}))])?.remove(0);
-        Ok(root.ok().and_then(|root| id_of(&root["node"])))
+        if self.state.root.is_none() {
+            let root = self.call_all(vec![(Command::RootNode, json!({}))])?.remove(0);
+            self.state.root = root.ok().and_then(|root| id_of(&root["node"]));
+        }
+        Ok(self.state.root)
     }
 
     /// `None` for a node that is gone or hidden.
@@ -122,6 +126,11 @@ impl Tab<'_> {
             if let Some(facts) = facts {
                 facts.child_count = self.state.children.get(id).map_or(0, Vec::len);
                 facts.dom_id = self.state.dom_ids.get(id).cloned().unwrap_or_default();
+                if facts.role == Role::TextArea
+                    && let Some(text) = self.editor_text(*id)?
+                {
+                    facts.value = text;
+                }
             }
         }
         Ok(read)

@@ -54,8 +54,11 @@ impl BrowserTree {
         let attached = self.connection.call(None, Command::Attach, params)?;
         let session = attached["sessionId"].as_str().unwrap_or_default();
         self.attached.insert(id.into(), TabState::new(session.into(), has_arrived));
-        let calls =
-            [(Command::KeepAwake, json!({ "enabled": true })), (Command::EnableTree, json!({}))];
+        let calls = [
+            (Command::KeepAwake, json!({ "enabled": true })),
+            (Command::EnableTree, json!({})),
+            (Command::EnableDom, json!({ "includeWhitespace": "all" })),
+        ];
         self.tab()?.call_all(calls.into()).map(drop)
     }
 }

@@ -2,6 +2,8 @@
 
 mod choose;
 mod connector;
+#[cfg(test)]
+mod fake_app;
 mod fill;
 mod filled;
 mod input;
@@ -15,6 +17,8 @@ mod search;
 mod send;
 mod tab_list;
 mod tabs;
+#[cfg(test)]
+mod tests;
 mod watch;
 
 use std::collections::VecDeque;

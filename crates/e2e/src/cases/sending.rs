@@ -32,7 +32,8 @@ fn the_longest_message_does_not_become_an_attachment(rig: &mut Rig) {
     rig.begin(json!({}));
     let lines = (0..300).map(|line| format!("{line:04} {}🙂\n\n", "x".repeat(190)));
     rig.deliver(&new_job(&lines.collect::<String>()));
-    assert_eq!(rig.state().presses, ["send"]);
+    rig.deliver(&new_job(&format!("{}\n  \nthe end", "one long line ".repeat(1000))));
+    assert_eq!(rig.state().presses, ["send"; 2]);
 }
 
 fn a_draft_that_stays_after_sending_is_cleared_not_resent(rig: &mut Rig) {
