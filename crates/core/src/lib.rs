@@ -4,9 +4,11 @@
 
 pub mod control;
 pub mod driver;
+pub mod files;
 mod id;
 pub mod job;
 pub mod limits;
+pub mod lines;
 pub mod message;
 mod problem;
 mod root;

@@ -9,16 +9,16 @@ use std::time::Duration;
 
 use probridge_policy::{AccessError, Grant, RelPath};
 use probridge_workspace::budget::{Budget, CONTENT_BYTES};
-use probridge_workspace::{FileError, Tree, is_default};
+use probridge_workspace::{FileError, Files, is_default};
 use serde::Serialize;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::desk::Desk;
 use crate::hooks::{COMMIT_EVENTS, Confined};
 use crate::process::{input, run_unattended};
+use crate::staging::StagingDir;
 use crate::{Git, GitError};
 
-const MOST_FILES: usize = 2_000;
+const MAX_FILES: usize = 2_000;
 /// Signing may wait for the user to touch a key.
 const COMMIT_TIME_LIMIT: Duration = Duration::from_mins(2);
 const STAGE: [&str; 6] = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
@@ -54,7 +54,7 @@ impl Git<'_> {
             return Err(GitError::InvalidMessage);
         }
         let listed = self.listed(files)?;
-        let desk = Desk::take(self.gate.state(), self.repo)?;
+        let staging = StagingDir::lock(self.gate.state(), self.repo)?;
 
         let (mut changed, mut to_stage, mut staged) = (Paths::new(), Paths::new(), Paths::new());
         let branch = self.scan(&[], |entry| {
@@ -79,23 +79,23 @@ impl Git<'_> {
             });
         }
         let base = self.or_empty_tree(branch.head.clone())?;
-        self.draft(&desk, message)?;
+        self.prepare(&staging, message)?;
         let filters = self.filters_of(&to_stage)?;
         if filters.is_empty() {
             self.text(
                 self.command(STAGE)
-                    .env("GIT_INDEX_FILE", desk.index())
+                    .env("GIT_INDEX_FILE", staging.index())
                     .stdin(input(&joined(&to_stage, ""))?),
             )?;
         }
-        let is_empty = filters.is_empty() && self.staged(&desk, &base)?.is_empty();
+        let is_empty = filters.is_empty() && self.staged(&staging, &base)?.is_empty();
         if is_empty
             && let Some(head) =
                 branch.head.as_deref().filter(|head| self.is_repeat(head, &listed, message))
         {
             return Ok(Committed {
                 repeated: true,
-                ..self.conclude(head, branch.branch, &changed)?
+                ..self.finish_commit(head, branch.branch, &changed)?
             });
         }
         self.check_known(&listed, &changed)?;
@@ -104,49 +104,52 @@ impl Git<'_> {
         }
         let names = filters.iter().map(|name| format!("the {name} filter")).collect();
         if self.may_run(&COMMIT_EVENTS, names)? {
-            self.run_project_code(&desk, &to_stage, &filters)?;
-            match self.staged(&desk, &base)? {
+            self.run_project_code(&staging, &to_stage, &filters)?;
+            match self.staged(&staging, &base)? {
                 now if now.is_empty() => return Err(GitError::NothingToCommit),
                 now if !now.is_subset(&listed) => return Err(GitError::HookOverreached),
                 now => changed.extend(now),
             }
         }
-        // The draft rests on the old `HEAD`, and on a new one would take back someone's commit.
+        // The index copy is based on the old `HEAD`, so committing it on a new one would revert work.
         if self.find_commit("HEAD")? != branch.head || self.repo.git_dir.join("index.lock").exists()
         {
             return Err(GitError::RepositoryBusy);
         }
         let mut git =
             self.command(["commit", "--quiet", "--no-verify", "--cleanup=whitespace", "--file"]);
-        git.arg(desk.message()).env("GIT_INDEX_FILE", desk.index());
+        git.arg(staging.message()).env("GIT_INDEX_FILE", staging.index());
         if let (false, detail) = run_unattended(git, COMMIT_TIME_LIMIT)? {
             return Err(GitError::GitFailed { detail });
         }
-        let mut committed = self.conclude(&self.resolve("HEAD")?, branch.branch, &changed)?;
-        committed.warnings.extend(self.run_hooks(&desk, "post-commit", &[], None, &[]).err().map(
-            |error| match error {
-                GitError::HookFailed { output, .. } => {
-                    format!("The post-commit hook failed:\n{output}")
-                }
-                other => other.to_string(),
-            },
-        ));
+        let mut committed = self.finish_commit(&self.resolve("HEAD")?, branch.branch, &changed)?;
+        committed.warnings.extend(
+            self.run_hooks(&staging, "post-commit", &[], None, &[]).err().map(
+                |error| match error {
+                    GitError::HookFailed { output, .. } => {
+                        format!("The post-commit hook failed:\n{output}")
+                    }
+                    other => other.to_string(),
+                },
+            ),
+        );
         Ok(committed)
     }
 
     fn listed(&self, files: &[String]) -> Result<Paths, GitError> {
         if files.is_empty() {
             return Err(FileError::EmptyArgument { argument: "files" }.into());
-        } else if files.len() > MOST_FILES {
-            return Err(FileError::TooMany { what: "files", limit: MOST_FILES }.into());
+        } else if files.len() > MAX_FILES {
+            return Err(FileError::TooMany { what: "files", limit: MAX_FILES }.into());
         }
-        let tree = Tree::open(self.workspace.policy())?;
+        let files = Files::open(self.workspace.policy())?;
         let composes =
             cfg!(target_os = "macos") && self.config.flag("core.precomposeunicode") == Some(true);
         let spell = |given: &String| {
-            let path = tree.parse(&if composes { given.nfc().collect() } else { given.clone() })?;
+            let path =
+                files.parse(&if composes { given.nfc().collect() } else { given.clone() })?;
             self.workspace.policy().check_commit(&path)?;
-            if tree.conceals(&path) || self.is_behind_junction(&path) {
+            if files.is_secret_by_content(&path) || self.is_behind_junction(&path) {
                 return Err(AccessError::PathDenied { path }.into());
             }
             Ok(self.prefix.join(&path).to_bytes())
@@ -154,13 +157,13 @@ impl Git<'_> {
         files.iter().map(spell).collect()
     }
 
-    fn draft(&self, desk: &Desk, message: &str) -> io::Result<()> {
-        fs::write(desk.message(), format!("{}\n", message.trim_end()))?;
+    fn prepare(&self, staging: &StagingDir, message: &str) -> io::Result<()> {
+        fs::write(staging.message(), format!("{}\n", message.trim_end()))?;
         let mut original = match File::open(self.repo.git_dir.join("index")) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(()),
             opened => opened?,
         };
-        let mut copy = File::create(desk.index())?;
+        let mut copy = File::create(staging.index())?;
         io::copy(&mut original, &mut copy)?;
         // Git distrusts the entries of files as new as the index, so the copy keeps its time.
         copy.set_modified(original.metadata()?.modified()?)
@@ -196,14 +199,14 @@ impl Git<'_> {
         Ok(filters)
     }
 
-    /// Has the filters and hooks work on the draft, confined.
+    /// Runs the filters and hooks on the index copy, confined.
     fn run_project_code(
         &self,
-        desk: &Desk,
+        staging: &StagingDir,
         files: &Paths,
         filters: &[&str],
     ) -> Result<(), GitError> {
-        let [index, message] = desk.lend()?;
+        let [index, message] = staging.share()?;
         if !filters.is_empty() {
             // They may be defined in a config file that the sandbox hides. A failure must not let
             // the file through unfiltered.
@@ -214,25 +217,26 @@ impl Git<'_> {
                 keys.filter_map(|key| Some((key.clone(), self.config.get(&key)?.into())));
             let required =
                 filters.iter().map(|name| (format!("filter.{name}.required"), "true".into()));
-            let staging = Confined {
+            let filtering = Confined {
                 name: format!("{} filter", filters.join(" or ")),
                 args: STAGE.map(Into::into).into(),
                 settings: commands.chain(required).collect(),
                 index: Some(&index),
                 input: &joined(files, ""),
             };
-            self.run_confined(desk, staging)?;
+            self.run_confined(staging, filtering)?;
         }
-        let hooks = |event, args: &[&OsStr]| self.run_hooks(desk, event, args, Some(&index), &[]);
+        let hooks =
+            |event, args: &[&OsStr]| self.run_hooks(staging, event, args, Some(&index), &[]);
         hooks("pre-commit", &[])?;
         hooks("prepare-commit-msg", &[message.as_ref(), "message".as_ref()])?;
         hooks("commit-msg", &[message.as_ref()])?;
-        desk.reclaim()
+        staging.unshare()
     }
 
-    fn staged(&self, desk: &Desk, base: &str) -> Result<Paths, GitError> {
+    fn staged(&self, staging: &StagingDir, base: &str) -> Result<Paths, GitError> {
         let mut git = self.command(["diff-index", "--cached", "--ita-invisible-in-index"]);
-        self.names(git.env("GIT_INDEX_FILE", desk.index()), &[base])
+        self.names(git.env("GIT_INDEX_FILE", staging.index()), &[base])
     }
 
     fn changed_by(&self, commit: &str) -> Result<Paths, GitError> {
@@ -255,7 +259,7 @@ impl Git<'_> {
     }
 
     /// Brings the user's index up to the commit, for the committed files alone.
-    fn conclude(
+    fn finish_commit(
         &self,
         commit: &str,
         branch: Option<String>,

@@ -4,13 +4,13 @@ use std::ffi::{OsStr, OsString};
 
 use probridge_policy::RelPath;
 use probridge_workspace::budget::{Budget, CONTENT_BYTES};
-use probridge_workspace::{FileError, Tree, is_default};
+use probridge_workspace::{FileError, Files, is_default};
 use serde::Serialize;
 
 use crate::patch::Pager;
 use crate::{Git, GitError, position};
 
-const MOST_PATHS: usize = 100;
+const MAX_PATHS: usize = 100;
 const SUMMARY_BYTES: usize = 8 * 1024;
 
 /// What to compare. By default, the files with the index.
@@ -63,8 +63,8 @@ pub struct Diff {
 impl Git<'_> {
     /// Uncommitted changes, or those since a commit.
     pub fn diff(&self, comparison: Comparison, cursor: Option<&str>) -> Result<Diff, GitError> {
-        if comparison.paths.len() > MOST_PATHS {
-            return Err(FileError::TooMany { what: "paths", limit: MOST_PATHS }.into());
+        if comparison.paths.len() > MAX_PATHS {
+            return Err(FileError::TooMany { what: "paths", limit: MAX_PATHS }.into());
         }
         let paths: Vec<_> =
             comparison.paths.iter().map(|path| self.parse(path)).collect::<Result<_, _>>()?;
@@ -114,7 +114,7 @@ impl Git<'_> {
             git.args(&sides[1..]).args(self.limited_to(paths));
             git
         };
-        let tree = Tree::open(self.workspace.policy())?;
+        let files = Files::open(self.workspace.policy())?;
 
         let mut diff = Diff::default();
         if cursor.is_none() {
@@ -140,7 +140,7 @@ impl Git<'_> {
                     let file = FileStat { path, added, removed };
                     if !room.admits(&file) {
                         diff.more_files += 1;
-                    } else if tree.conceals(&file.path) {
+                    } else if files.is_secret_by_content(&file.path) {
                         diff.hidden += 1;
                     } else {
                         diff.files.push(file);
@@ -156,7 +156,7 @@ impl Git<'_> {
         let may_show = |printed: &[u8]| {
             let in_repo = RelPath::from_bytes(printed).map(|path| self.prefix.join(&path));
             let path = in_repo.and_then(|path| self.visible(&path.to_bytes()));
-            path.is_some_and(|path| !tree.conceals(&path))
+            path.is_some_and(|path| !files.is_secret_by_content(&path))
         };
         let mut git = command(&["--patch".as_ref(), &relative]);
         self.stream(&mut git, |output| pager.fill(output, may_show))?;

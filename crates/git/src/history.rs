@@ -2,13 +2,13 @@ use probridge_core::limits::WRITTEN_FILE_BYTES;
 use probridge_policy::{AccessError, Kind};
 use probridge_workspace::FileError;
 use probridge_workspace::budget::{Budget, CONTENT_BYTES};
-use probridge_workspace::read::{Page, Window};
+use probridge_workspace::read::{FilePage, ReadRange};
 use serde::Serialize;
 
 use crate::{Diff, Git, GitError, position};
 
-const USUAL_COMMITS: usize = 20;
-const MOST_COMMITS: usize = 200;
+const DEFAULT_COMMITS: usize = 20;
+const MAX_COMMITS: usize = 200;
 const FORMAT: &str = "--format=%H%n%P%n%aI%n%an%n%s%n%b";
 const BODY_BYTES: usize = 8_000;
 
@@ -33,7 +33,7 @@ pub struct Commit {
 /// One page of history, newest first.
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Log {
+pub struct CommitLog {
     /// The commits.
     pub commits: Vec<Commit>,
     /// Where the next page starts.
@@ -43,7 +43,7 @@ pub struct Log {
 
 /// A commit with what it changed against its first parent.
 #[derive(Debug, Serialize)]
-pub struct Shown {
+pub struct CommitDetails {
     /// The commit.
     #[serde(flatten)]
     pub commit: Commit,
@@ -60,35 +60,43 @@ impl Git<'_> {
         path: Option<&str>,
         limit: Option<usize>,
         cursor: Option<&str>,
-    ) -> Result<Log, GitError> {
+    ) -> Result<CommitLog, GitError> {
         let paths: Vec<_> = path.map(|path| self.parse(path)).transpose()?.into_iter().collect();
         let tip = match rev {
             None | Some("HEAD") => self.find_commit("HEAD")?,
             Some(rev) => Some(self.resolve(rev)?),
         };
-        let Some(tip) = tip else { return Ok(Log::default()) };
+        let Some(tip) = tip else { return Ok(CommitLog::default()) };
         let (skip, limit) =
-            (position(cursor)?, limit.unwrap_or(USUAL_COMMITS).clamp(1, MOST_COMMITS));
+            (position(cursor)?, limit.unwrap_or(DEFAULT_COMMITS).clamp(1, MAX_COMMITS));
         let mut commits = self.commits(&tip, skip, limit + 1, &self.limited_to(&paths))?;
         commits.iter_mut().for_each(|commit| commit.body.clear());
         let more = commits.drain(limit.min(commits.len())..).count()
             + Budget::new(CONTENT_BYTES).trim(&mut commits);
-        Ok(Log { next_cursor: (more > 0).then(|| (skip + commits.len()).to_string()), commits })
+        Ok(CommitLog {
+            next_cursor: (more > 0).then(|| (skip + commits.len()).to_string()),
+            commits,
+        })
     }
 
     /// A commit and its changes within the workspace.
-    pub fn show(&self, rev: &str, cursor: Option<&str>) -> Result<Shown, GitError> {
+    pub fn show(&self, rev: &str, cursor: Option<&str>) -> Result<CommitDetails, GitError> {
         let commit = self.describe(&self.resolve(rev)?)?;
         let mut budget = Budget::new(CONTENT_BYTES);
         budget.admits(&commit);
         let parent = self.or_empty_tree(commit.first_parent.clone())?;
         let diff =
             self.compare(&["diff-tree", "-r", &parent, &commit.commit], &[], cursor, budget)?;
-        Ok(Shown { commit, diff })
+        Ok(CommitDetails { commit, diff })
     }
 
     /// A file as a commit has it.
-    pub fn show_file(&self, rev: &str, path: &str, cursor: Option<&str>) -> Result<Page, GitError> {
+    pub fn show_file(
+        &self,
+        rev: &str,
+        path: &str,
+        cursor: Option<&str>,
+    ) -> Result<FilePage, GitError> {
         let path = self.parse(path)?;
         self.workspace.policy().check_read(&path, Kind::File)?;
         let mut git = self.command(["ls-tree", "-z", "--long", &self.resolve(rev)?]);
@@ -108,7 +116,7 @@ impl Git<'_> {
         if probridge_policy::holds_private_key(&bytes) {
             return Err(AccessError::PathDenied { path }.into());
         }
-        Ok(Page::of_bytes(path, &bytes, Window { cursor, ..Window::default() })?)
+        Ok(FilePage::of_bytes(path, &bytes, ReadRange { cursor, ..ReadRange::default() })?)
     }
 
     pub(crate) fn describe(&self, commit: &str) -> Result<Commit, GitError> {

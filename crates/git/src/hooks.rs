@@ -7,7 +7,7 @@ use std::time::Duration;
 use probridge_policy::{AccessError, GitConfig, Grant, Repo};
 use probridge_sandbox::{Hook, run_hook};
 
-use crate::desk::Desk;
+use crate::staging::StagingDir;
 use crate::{Git, GitError, as_variables};
 
 pub(crate) const COMMIT_EVENTS: [&str; 4] =
@@ -77,7 +77,7 @@ impl Git<'_> {
     /// Runs an event's hooks as git would, with this index and standard input.
     pub(crate) fn run_hooks(
         &self,
-        desk: &Desk,
+        staging: &StagingDir,
         event: &str,
         args: &[&OsStr],
         index: Option<&Path>,
@@ -88,14 +88,14 @@ impl Git<'_> {
             let settings = vec![("alias.probridge-hook".into(), format!("!{command}"))];
             let args = ["probridge-hook".as_ref()].iter().chain(args).map(OsString::from).collect();
             self.run_confined(
-                desk,
+                staging,
                 Confined { name: format!("{event} hook"), args, settings, index, input },
             )?;
         }
         Ok(())
     }
 
-    pub(crate) fn run_confined(&self, desk: &Desk, run: Confined) -> Result<(), GitError> {
+    pub(crate) fn run_confined(&self, staging: &StagingDir, run: Confined) -> Result<(), GitError> {
         let mut env = as_variables(run.settings);
         env.push(("GIT_EDITOR".into(), ":".into()));
         env.extend(run.index.map(|index| ("GIT_INDEX_FILE".into(), index.into())));
@@ -105,7 +105,7 @@ impl Git<'_> {
             folder: &self.repo.top,
             env,
             input: run.input.into(),
-            scratch: &desk.shared_path(),
+            scratch: &staging.shared_path(),
             timeout: TIME_LIMIT,
         };
         let outcome = run_hook(self.gate, self.workspace, hook)

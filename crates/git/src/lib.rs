@@ -5,7 +5,6 @@
 //! push needs are run apart, confined. Output is filtered by the policy before anyone sees it.
 
 mod commit;
-mod desk;
 mod diff;
 mod error;
 mod history;
@@ -15,6 +14,7 @@ mod process;
 #[cfg(test)]
 mod properties;
 mod push;
+mod staging;
 mod status;
 
 use std::ffi::OsString;
@@ -31,13 +31,13 @@ use probridge_workspace::budget::position;
 pub use commit::Committed;
 pub use diff::{Comparison, Diff, FileStat};
 pub use error::GitError;
-pub use history::{Commit, Log, Shown};
+pub use history::{Commit, CommitDetails, CommitLog};
 pub use hooks::hook_names;
 pub use push::Pushed;
-pub use status::{Branch, FileStatus, Status};
+pub use status::{Branch, FileStatus, GitStatus};
 
 const READ_TIME_LIMIT: Duration = Duration::from_secs(40);
-/// A commit or a push goes on behind its call, and may wait for its turn and for several hooks.
+/// A commit or a push outlives its call, and may wait for the lock and for several hooks.
 const WRITE_TIME_LIMIT: Duration = Duration::from_hours(2);
 
 /// Set for every command, over the user's own config.
@@ -184,7 +184,7 @@ impl<'w> Git<'w> {
             return Err(unknown());
         }
         match self.find_commit(rev) {
-            // Git's words vary by version, so a second question tells whether the repository is at fault.
+            // Git's messages vary by version. If `HEAD` resolves, the revision was at fault.
             Err(GitError::GitFailed { .. }) => self.find_commit("HEAD").and(Err(unknown())),
             found => found?.ok_or_else(unknown),
         }
@@ -198,7 +198,7 @@ impl<'w> Git<'w> {
         }
     }
 
-    /// What `commit` is compared with when it is `None`: in a repository with no commits, nothing.
+    /// `commit`, or the empty tree's hash in a repository with no commits.
     fn or_empty_tree(&self, commit: Option<String>) -> Result<String, GitError> {
         commit.map_or_else(
             || self.text(&mut self.command(["hash-object", "-t", "tree", "--stdin"])),

@@ -11,7 +11,7 @@ use probridge_workspace::content;
 
 use crate::process::Records;
 
-const LONGEST_LINE: usize = 2_000;
+const MAX_LINE_BYTES: usize = 2_000;
 
 /// One page of a filtered patch.
 pub(crate) struct Pager {
@@ -70,9 +70,9 @@ impl Pager {
     fn add(&mut self, line: &[u8]) {
         if self.next.is_none() && self.line >= self.first {
             let text = content::as_text(line);
-            let text = match text.len() > LONGEST_LINE {
+            let text = match text.len() > MAX_LINE_BYTES {
                 true => {
-                    format!("{}… [line cut]\n", &text[..text.floor_char_boundary(LONGEST_LINE)])
+                    format!("{}… [line cut]\n", &text[..text.floor_char_boundary(MAX_LINE_BYTES)])
                 }
                 false => format!("{text}\n"),
             };

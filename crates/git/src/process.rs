@@ -13,7 +13,7 @@ use crate::{Git, GitError};
 
 const OUTPUT_TAIL_BYTES: u64 = 6_000;
 /// Longer than any path or header that git prints.
-const LONGEST_RECORD: u64 = 40_000;
+const MAX_RECORD_BYTES: u64 = 40_000;
 
 /// Git's output, as records that end in a given byte.
 pub(crate) struct Records<'a> {
@@ -29,7 +29,7 @@ impl<'a> Records<'a> {
     /// The next record, without its ending. An overlong one is cut.
     pub fn next(&mut self, ending: u8) -> io::Result<Option<&[u8]>> {
         self.record.clear();
-        if self.source.take(LONGEST_RECORD).read_until(ending, &mut self.record)? == 0 {
+        if self.source.take(MAX_RECORD_BYTES).read_until(ending, &mut self.record)? == 0 {
             return Ok(None);
         }
         if self.record.pop_if(|last| *last == ending).is_none() {
@@ -59,7 +59,7 @@ impl Git<'_> {
         let errors = child.stderr.take().expect("it is piped");
         let (done, when_done) = mpsc::channel();
         std::thread::scope(|threads| {
-            let complaint = threads.spawn(|| {
+            let stderr = threads.spawn(|| {
                 let (mut errors, mut start) = (errors, Vec::new());
                 let _ = errors.by_ref().take(OUTPUT_TAIL_BYTES).read_to_end(&mut start);
                 let _ = io::copy(&mut errors, &mut io::sink());
@@ -67,23 +67,23 @@ impl Git<'_> {
             });
             let watched = &mut child;
             let watchdog = threads.spawn(move || {
-                let verdict =
+                let finished =
                     when_done.recv_timeout(self.time_limit.saturating_sub(self.opened.elapsed()));
-                if verdict != Ok(true) {
+                if finished != Ok(true) {
                     let _ = watched.kill();
                 }
-                (verdict, watched.wait())
+                (finished, watched.wait())
             });
             let value = read(&mut Records::new(&mut output));
             let _ = done.send(output.fill_buf().is_ok_and(|rest| rest.is_empty()));
             drop(output);
-            let (verdict, status) = watchdog.join().expect("the watchdog does not panic");
-            match verdict {
+            let (finished, status) = watchdog.join().expect("the watchdog does not panic");
+            match finished {
                 Err(RecvTimeoutError::Timeout) => {
                     Err(GitError::GitTimedOut { seconds: self.time_limit.as_secs() })
                 }
                 Ok(true) if !status?.success() => {
-                    match for_caller(&complaint.join().unwrap_or_default()) {
+                    match redact_logins(&stderr.join().unwrap_or_default()) {
                         detail if detail.starts_with("unknown option: --config-env") => {
                             Err(GitError::GitTooOld)
                         }
@@ -97,7 +97,7 @@ impl Git<'_> {
 
     /// The short output of a command, less its line ending.
     pub(crate) fn text(&self, git: &mut Command) -> Result<String, GitError> {
-        let bytes = self.stream(git, |output| output.rest(LONGEST_RECORD as usize))?;
+        let bytes = self.stream(git, |output| output.rest(MAX_RECORD_BYTES as usize))?;
         Ok(String::from_utf8_lossy(&bytes).trim_end().into())
     }
 
@@ -149,7 +149,7 @@ fn tail(mut log: File) -> io::Result<String> {
     log.seek(SeekFrom::Start(skipped))?;
     let mut bytes = Vec::new();
     log.take(OUTPUT_TAIL_BYTES).read_to_end(&mut bytes)?;
-    Ok(if skipped > 0 { "…" } else { "" }.to_owned() + &for_caller(&bytes))
+    Ok(if skipped > 0 { "…" } else { "" }.to_owned() + &redact_logins(&bytes))
 }
 
 /// A file of these bytes, for a command's standard input.
@@ -160,8 +160,8 @@ pub(crate) fn input(bytes: &[u8]) -> io::Result<File> {
     Ok(file)
 }
 
-/// Git's own words, less any login in a URL.
-pub(crate) fn for_caller(bytes: &[u8]) -> String {
+/// Git's output with any login removed from URLs.
+pub(crate) fn redact_logins(bytes: &[u8]) -> String {
     let text = String::from_utf8_lossy(bytes);
     let parts = text.trim().split("://").enumerate().map(|(index, part)| {
         let authority =
@@ -177,7 +177,7 @@ mod tests {
     fn a_login_is_taken_out_of_a_url() {
         let said = b"ask me@example.com about 'https://me:p@ss@example.com/a@b.git'\n";
         assert_eq!(
-            super::for_caller(said),
+            super::redact_logins(said),
             "ask me@example.com about 'https://example.com/a@b.git'"
         );
     }

@@ -8,7 +8,7 @@ use proptest::sample::Index;
 use crate::diff::read_counts;
 use crate::history::read_commit;
 use crate::patch::Pager;
-use crate::process::{Records, for_caller};
+use crate::process::{Records, redact_logins};
 use crate::status::read_status;
 
 const VALID: [&str; 4] = [
@@ -65,7 +65,7 @@ proptest! {
         prop_assert!(Budget::new(9_100).admits(&read_commit(&bytes.repeat(100))));
         prop_assert!(page(&bytes, 0, room, |_| true).text.len() <= room);
         prop_assert_eq!(page(&bytes, 0, room, |_| false).text, "");
-        prop_assert!(for_caller(&bytes).len() <= 3 * bytes.len());
+        prop_assert!(redact_logins(&bytes).len() <= 3 * bytes.len());
     }
 
     #[test]
@@ -122,7 +122,7 @@ proptest! {
 
     #[test]
     fn no_login_in_a_url_is_shown(before in "[a-z@:/ ']{0,9}", login in "[A-Z:@%]{1,9}", after in "[a-z@:/ ']{0,9}") {
-        let shown = for_caller(format!("{before} https://{login}@host/{after}").as_bytes());
+        let shown = redact_logins(format!("{before} https://{login}@host/{after}").as_bytes());
         prop_assert!(shown.contains("https://host/") && shown == shown.to_lowercase(), "{shown}");
     }
 }

@@ -4,9 +4,9 @@ use probridge_policy::Grant;
 use probridge_workspace::is_default;
 use serde::Serialize;
 
-use crate::desk::Desk;
 use crate::hooks::PUSH_EVENT;
 use crate::process::run_unattended;
+use crate::staging::StagingDir;
 use crate::{Git, GitError, as_variables};
 
 const TIME_LIMIT: Duration = Duration::from_mins(5);
@@ -48,10 +48,10 @@ impl Git<'_> {
             let known = self.find_commit(&format!("refs/remotes/{remote}/{branch}"))?;
             let old = known.unwrap_or_else(|| "0".repeat(commit.len()));
             let update = format!("{reference} {commit} {reference} {old}\n");
-            let url = crate::process::for_caller(url.as_bytes());
-            let desk = Desk::take(self.gate.state(), self.repo)?;
+            let url = crate::process::redact_logins(url.as_bytes());
+            let staging = StagingDir::lock(self.gate.state(), self.repo)?;
             self.run_hooks(
-                &desk,
+                &staging,
                 PUSH_EVENT,
                 &[remote.as_ref(), url.as_ref()],
                 None,

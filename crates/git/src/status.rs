@@ -60,7 +60,7 @@ pub struct FileStatus {
 /// One page of the uncommitted changes.
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Status {
+pub struct GitStatus {
     /// Where `HEAD` is.
     #[serde(flatten)]
     pub branch: Branch,
@@ -85,9 +85,9 @@ pub(crate) struct Entry<'a> {
 
 impl Git<'_> {
     /// The branch, and the workspace's uncommitted changes.
-    pub fn status(&self, cursor: Option<&str>) -> Result<Status, GitError> {
+    pub fn status(&self, cursor: Option<&str>) -> Result<GitStatus, GitError> {
         let first = position(cursor)?;
-        let mut status = Status::default();
+        let mut status = GitStatus::default();
         let mut budget = Budget::new(CONTENT_BYTES);
         status.branch = self.scan(&self.limited_to(&[]), |Entry { path, staged, unstaged }| {
             let Some(path) = self.visible(path) else { return status.hidden += 1 };

@@ -5,7 +5,7 @@
 pub(crate) const ENVELOPE_BYTES: usize = 1 << 20;
 const OUTLINE_BYTES: usize = 4096;
 /// Parsed, a value takes many times the two bytes that it may be written in.
-pub(crate) const MOST_VALUES: usize = 100_000;
+pub(crate) const MAX_VALUES: usize = 100_000;
 
 /// The limit that a part has passed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +35,7 @@ impl Part {
         self.values += values;
         if self.bytes.len() + bytes.len() > self.limit {
             (self.bytes, self.excess) = (Vec::new(), Some(Excess::Bytes));
-        } else if self.values > MOST_VALUES {
+        } else if self.values > MAX_VALUES {
             (self.bytes, self.excess) = (Vec::new(), Some(Excess::Values));
         } else {
             self.bytes.extend_from_slice(bytes);
@@ -44,7 +44,7 @@ impl Part {
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Place {
+enum FolderAccess {
     #[default]
     Between,
     InString,
@@ -60,7 +60,7 @@ pub(crate) struct Line {
     /// The line with every inner object and array emptied, which still gives its `id`.
     pub outline: Part,
     values: usize,
-    place: Place,
+    place: FolderAccess,
     depth: usize,
     /// Where in the envelope the last string since a bracket opened begins.
     last_string: Option<usize>,
@@ -79,7 +79,7 @@ impl Line {
     /// Takes the line's next bytes.
     pub fn feed(&mut self, mut bytes: &[u8]) {
         while let [byte, rest @ ..] = bytes {
-            if self.place == Place::Between {
+            if self.place == FolderAccess::Between {
                 self.step(*byte);
                 bytes = rest;
             } else {
@@ -93,7 +93,8 @@ impl Line {
     fn step(&mut self, byte: u8) {
         match byte {
             b'"' => {
-                (self.place, self.last_string) = (Place::InString, Some(self.envelope.bytes.len()));
+                (self.place, self.last_string) =
+                    (FolderAccess::InString, Some(self.envelope.bytes.len()));
                 self.keep(&[byte], 0);
             }
             b'{' | b'[' => {
@@ -123,17 +124,18 @@ impl Line {
 
     /// How many of these bytes belong to the open string, with its closing quote.
     fn string_length(&mut self, bytes: &[u8]) -> usize {
-        let mut at = usize::from(self.place == Place::AfterBackslash);
+        let mut at = usize::from(self.place == FolderAccess::AfterBackslash);
         while let Some(found) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest))
         {
             at += found + 1;
             if bytes[at - 1] == b'"' {
-                self.place = Place::Between;
+                self.place = FolderAccess::Between;
                 return at;
             }
             at += 1;
         }
-        self.place = if at > bytes.len() { Place::AfterBackslash } else { Place::InString };
+        self.place =
+            if at > bytes.len() { FolderAccess::AfterBackslash } else { FolderAccess::InString };
         bytes.len()
     }
 
@@ -160,7 +162,7 @@ impl Line {
 pub(crate) fn is_too_intricate(message: &[u8]) -> bool {
     let mut line = Line::new(0);
     line.feed(message);
-    line.values > MOST_VALUES
+    line.values > MAX_VALUES
 }
 
 #[cfg(test)]

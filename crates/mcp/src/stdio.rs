@@ -19,7 +19,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::Mutex;
 
-use crate::line::{ENVELOPE_BYTES, Excess, Line, MOST_VALUES};
+use crate::line::{ENVELOPE_BYTES, Excess, Line, MAX_VALUES};
 
 /// What a pipe holds.
 const READ_BYTES: usize = 64 * 1024;
@@ -134,7 +134,7 @@ fn arguments(line: &Line) -> Result<JsonObject, Unreadable> {
         Ok(bytes) => parse(bytes).map_err(|cause| Unreadable::Invalid(cause.to_string())),
         Err(Excess::Bytes) => Err(Unreadable::TooLarge),
         Err(Excess::Values) => {
-            Err(Unreadable::Invalid(format!("they hold over {MOST_VALUES} values")))
+            Err(Unreadable::Invalid(format!("they hold over {MAX_VALUES} values")))
         }
     }
 }
@@ -154,7 +154,7 @@ fn refusal(line: &Line, flaw: &Flaw) -> Option<ServerJsonRpcMessage> {
     let why = match flaw {
         Flaw::Malformed(_) => "Invalid request".into(),
         Flaw::TooLarge => format!(
-            "Apart from a tool's arguments, a message is limited to {} MiB and {MOST_VALUES} values.",
+            "Apart from a tool's arguments, a message is limited to {} MiB and {MAX_VALUES} values.",
             ENVELOPE_BYTES >> 20
         ),
     };

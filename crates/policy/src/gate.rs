@@ -1,8 +1,9 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use probridge_config::{Config, ConfigFile, Project, StateDir};
 use probridge_core::{RootRules, WorkspaceRoot};
 
@@ -10,20 +11,20 @@ use crate::resolve;
 use crate::workspace::id_of;
 use crate::{AccessError, Policy, RelPath, Repo, Workspace};
 
-const MOST_REMEMBERED_ROOTS: usize = 1024;
+const MAX_REMEMBERED_ROOTS: usize = 1024;
 
 /// The only source of [`Workspace`]s. It reads the config and the worktrees afresh at each use.
 #[derive(Debug)]
 pub struct Gate {
     state: StateDir,
     config: ConfigFile,
-    /// Resolved folders already found not to be too broad. This says nothing of grants.
-    narrow_roots: Mutex<HashMap<PathBuf, WorkspaceRoot>>,
+    /// Caches the folders that passed the too-broad check. Grants are never cached.
+    checked_roots: Mutex<HashMap<PathBuf, WorkspaceRoot>>,
 }
 
 /// Every configured project and worktree.
 #[derive(Debug, Default)]
-pub struct Listing {
+pub struct WorkspaceList {
     /// Those that can be used: the projects in the config's order, then their worktrees.
     pub workspaces: Vec<Workspace>,
     /// The projects that cannot, and why.
@@ -40,7 +41,7 @@ struct Granted<'a> {
 impl Gate {
     /// The gate for the config in this state folder. Touches no file.
     pub fn new(state: StateDir) -> Self {
-        Self { config: ConfigFile::new(&state), state, narrow_roots: Mutex::default() }
+        Self { config: ConfigFile::new(&state), state, checked_roots: Mutex::default() }
     }
 
     /// The state folder.
@@ -82,11 +83,11 @@ impl Gate {
     }
 
     /// All workspaces as they are now.
-    pub fn list(&self) -> Result<Listing, AccessError> {
+    pub fn list(&self) -> Result<WorkspaceList, AccessError> {
         let config = self.config()?;
         let mut granted = projects(&config);
         add_worktrees(&mut granted);
-        let mut listing = Listing::default();
+        let mut listing = WorkspaceList::default();
         for granted in &granted {
             match self.open(granted, &granted.folder, &config) {
                 Ok(workspace) => listing.workspaces.push(workspace),
@@ -123,7 +124,7 @@ impl Gate {
     }
 
     fn check_root(&self, folder: &Path) -> Result<WorkspaceRoot, AccessError> {
-        let mut known = self.narrow_roots.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.checked_roots.lock();
         if let Some(root) = known.get(folder).filter(|_| folder.is_dir()) {
             return Ok(root.clone());
         }
@@ -132,7 +133,7 @@ impl Gate {
             // A link was swapped in since the folder was resolved.
             return Err(AccessError::WorkspaceNotAllowed { given: folder.display().to_string() });
         }
-        if known.len() >= MOST_REMEMBERED_ROOTS {
+        if known.len() >= MAX_REMEMBERED_ROOTS {
             known.clear();
         }
         known.insert(folder.into(), root.clone());

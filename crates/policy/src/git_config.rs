@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use probridge_core::text::excerpt;
 
 use crate::{AccessError, Repo};
@@ -29,7 +30,7 @@ const HOOKS: &[&str] = &[
     "pre-push", "reference-transaction", "pre-auto-gc", "post-rewrite", "post-index-change",
     "sendemail-validate",
 ];
-const MOST_CACHED: usize = 256;
+const MAX_CACHED: usize = 256;
 
 /// `git` in `top`, with a fixed language and no input.
 pub fn git_command(top: &Path) -> Command {
@@ -61,7 +62,7 @@ static CACHE: Mutex<BTreeMap<PathBuf, (Contents, Arc<GitConfig>)>> = Mutex::new(
 impl GitConfig {
     /// The config as it is now. Git is asked again unless every source still has the same bytes.
     pub fn of(repo: &Repo) -> Result<Arc<Self>, AccessError> {
-        let cache = || CACHE.lock().unwrap_or_else(PoisonError::into_inner);
+        let cache = || CACHE.lock();
         let last = cache().get(&repo.top).cloned().filter(|(_, config)| config.repo == *repo);
         let sources =
             last.as_ref().map_or_else(|| usual_sources(repo), |last| last.1.sources.clone());
@@ -74,7 +75,7 @@ impl GitConfig {
         }
         let config = Arc::new(Self::ask_git(repo)?);
         let mut cache = cache();
-        if cache.len() >= MOST_CACHED {
+        if cache.len() >= MAX_CACHED {
             cache.clear();
         }
         cache.insert(repo.top.clone(), (now, config.clone()));

@@ -20,15 +20,15 @@ mod trusted;
 mod workspace;
 
 pub use error::AccessError;
-pub use gate::{Gate, Listing};
+pub use gate::{Gate, WorkspaceList};
 pub use git_config::{GitConfig, git_command};
 pub use keys::{SNIFFED_BYTES, holds_private_key};
 #[cfg(target_os = "linux")]
 pub use links::open_unlinked;
 pub use links::resolve;
 pub use path::RelPath;
-pub use policy::{Access, Kind, Place, Policy};
+pub use policy::{Access, FolderAccess, Kind, Policy};
 pub use repo::Repo;
 pub use stamp::Stamp;
-pub use survey::{Look, Survey};
+pub use survey::{Survey, SurveyDepth};
 pub use workspace::{Grant, Workspace};

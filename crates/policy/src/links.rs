@@ -15,7 +15,7 @@ pub fn resolve(path: &Path) -> PathBuf {
             }
         })
     }
-    // Every call resolves every project's path, and this takes one lookup where that takes one a name.
+    // Every call resolves every project's path. This costs one system call, not one per component.
     #[cfg(target_os = "linux")]
     if path.is_absolute() && !path.iter().any(|name| name == "..") && open_unlinked(path).is_ok() {
         return path.components().collect();
@@ -23,7 +23,7 @@ pub fn resolve(path: &Path) -> PathBuf {
     follow(path, 4)
 }
 
-/// A handle that only stands for a path, unless any part of that path is a link. Needs Linux 5.6.
+/// Opens an `O_PATH` handle, and fails if any component is a symlink. Needs Linux 5.6.
 #[cfg(target_os = "linux")]
 pub fn open_unlinked(path: &Path) -> std::io::Result<std::os::fd::OwnedFd> {
     use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};

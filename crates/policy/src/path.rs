@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::AccessError;
 
-const LONGEST_PATH: usize = 4096;
+const MAX_PATH_BYTES: usize = 4096;
 
 /// A path below a workspace's root, made of plain names only. The empty path is the root.
 ///
@@ -19,7 +19,7 @@ impl RelPath {
     pub fn parse(given: &str, root: &Path) -> Result<Self, AccessError> {
         let invalid =
             |why| AccessError::InvalidPath { given: given.chars().take(200).collect(), why };
-        if given.len() > LONGEST_PATH {
+        if given.len() > MAX_PATH_BYTES {
             return Err(invalid("it is longer than 4,096 bytes"));
         }
         if given.contains('\0') {

@@ -26,15 +26,15 @@ pub enum Kind {
     Folder,
 }
 
-/// A folder that has been judged, so that a walk judges each name once.
+/// The policy's result for a folder, kept so that a walk checks each name once.
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct FolderAccess {
     folded: String,
     access: Access,
     among_secrets: bool,
 }
 
-impl Place {
+impl FolderAccess {
     /// The folder's own access, which bounds all that it holds.
     pub fn access(&self) -> Access {
         self.access
@@ -54,7 +54,7 @@ impl Place {
 #[derive(Clone, Debug)]
 pub struct Policy {
     root: PathBuf,
-    top: Place,
+    top: FolderAccess,
     off_limits: Vec<PathBuf>,
     /// Folded absolute paths, each with the access that it and its contents are held to.
     rules: Vec<(String, Access)>,
@@ -95,14 +95,15 @@ impl Policy {
         let read_only = read_only_projects.iter().map(|path| (path.clone(), Access::ReadOnly));
         let rules = denied.chain(read_only).collect();
 
-        let top = Place { folded: String::new(), access: Access::Open, among_secrets: false };
+        let top =
+            FolderAccess { folded: String::new(), access: Access::Open, among_secrets: false };
         let mut policy =
             Self { root: root.into(), top, off_limits, rules, read_only_projects, repo };
         policy.descend_to_root();
-        policy.unless_denied()
+        policy.check_not_denied()
     }
 
-    /// Judges the folders above the root. The user chose the root, so only the firmest rules apply.
+    /// Judges the folders above the root. The user chose the root, so only the strictest rules apply.
     fn descend_to_root(&mut self) {
         if self.rules.iter().any(|(path, _)| path.is_empty()) {
             self.top.access = Access::Denied;
@@ -126,7 +127,7 @@ impl Policy {
 
     /// The policy of a folder inside this one, which is at least as strict.
     pub(crate) fn within(mut self, folder: &RelPath) -> Result<Self, AccessError> {
-        // What the outer folders' settings run stays guarded, though they are now out of sight.
+        // Files that the outer folders' settings run stay read-only in the narrower workspace.
         for outer in folder.as_path().ancestors().skip(1) {
             let trusted =
                 self.trusted_from(outer).unwrap_or_else(|_| vec![self.root.join(folder.as_path())]);
@@ -135,10 +136,10 @@ impl Policy {
         self.top = self.place(folder.as_path());
         self.root.extend(folder.names());
         self.repo = Repo::enclosing(&self.root);
-        self.unless_denied()
+        self.check_not_denied()
     }
 
-    fn unless_denied(self) -> Result<Self, AccessError> {
+    fn check_not_denied(self) -> Result<Self, AccessError> {
         // A worktree shows the files and the history of its repository, wherever that lies.
         let is_denied =
             |repo: &Repo| self.off_limits.iter().any(|path| repo.common_dir.starts_with(path));
@@ -195,12 +196,12 @@ impl Policy {
     }
 
     /// Judges a folder, given relative to the root.
-    pub fn place(&self, folder: &Path) -> Place {
+    pub fn place(&self, folder: &Path) -> FolderAccess {
         folder.iter().fold(self.top.clone(), |place, name| self.enter(&place, name))
     }
 
     /// Judges a folder inside `place`.
-    pub fn enter(&self, place: &Place, name: &OsStr) -> Place {
+    pub fn enter(&self, place: &FolderAccess, name: &OsStr) -> FolderAccess {
         let mut inner = place.clone();
         inner.access = self.judge(place, name, Kind::Folder);
         inner.push(&fold::name(name));
@@ -209,7 +210,7 @@ impl Policy {
     }
 
     /// Judges one entry of `place`.
-    pub fn judge(&self, place: &Place, name: &OsStr, kind: Kind) -> Access {
+    pub fn judge(&self, place: &FolderAccess, name: &OsStr, kind: Kind) -> Access {
         if name == ".." {
             return Access::Denied;
         }
@@ -225,7 +226,7 @@ impl Policy {
         place.access.max(by_name).max(self.by_rule(place, &name))
     }
 
-    fn by_rule(&self, place: &Place, name: &str) -> Access {
+    fn by_rule(&self, place: &FolderAccess, name: &str) -> Access {
         let applies = |path: &str| {
             path.strip_suffix(name).and_then(|rest| rest.strip_suffix('/')) == Some(&place.folded)
         };

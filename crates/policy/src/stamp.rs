@@ -1,4 +1,4 @@
-//! Telling, without opening it, that a file or folder is as it was.
+//! Detects changes to a file or folder from its metadata.
 
 use std::path::Path;
 use std::time::{Duration, SystemTime};
@@ -36,7 +36,7 @@ impl Stamp {
         }
     }
 
-    /// The stamp of a path below `folder`. Take it before reading what it will vouch for.
+    /// The stamp of a path below `folder`. Take it before reading the contents.
     ///
     /// File times can be coarse, so what changed in the last two seconds could change again
     /// unnoticed, and has no stamp yet.
@@ -51,7 +51,7 @@ impl Stamp {
             changed: SystemTime::UNIX_EPOCH + changed,
             bytes: found.st_size as u64,
         };
-        (stamp.age() > Duration::from_secs(2)).then_some(stamp)
+        (stamp.age(SystemTime::now()) > Duration::from_secs(2)).then_some(stamp)
     }
 
     /// Nothing has a stamp here, where any program can set every time.
@@ -66,8 +66,8 @@ impl Stamp {
     }
 
     /// The time since the change.
-    pub fn age(self) -> Duration {
-        self.changed.elapsed().unwrap_or_default()
+    pub fn age(self, now: SystemTime) -> Duration {
+        now.duration_since(self.changed).unwrap_or_default()
     }
 
     /// The file's size.

@@ -1,4 +1,4 @@
-//! The never-writable files that a name alone does not reveal.
+//! Never-writable files that are found through git config and symlinks, not by name.
 
 use std::collections::BTreeSet;
 use std::fs::DirEntry;

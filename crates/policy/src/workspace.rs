@@ -67,7 +67,7 @@ impl Workspace {
         &self.granted_folder
     }
 
-    /// The judge of its paths.
+    /// Its access policy.
     pub fn policy(&self) -> &Policy {
         &self.policy
     }

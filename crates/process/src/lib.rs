@@ -6,6 +6,6 @@ mod log;
 mod mask;
 mod tree;
 
-pub use log::{Log, Page};
+pub use log::{Log, LogPage};
 pub use mask::Mask;
 pub use tree::{Marker, Tree};

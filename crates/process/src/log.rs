@@ -1,8 +1,9 @@
-//! A program's output, of which the start and the end are kept.
+//! A program's output, of which the start and the end are buffer.
 
 use std::collections::VecDeque;
 use std::io::{ErrorKind, Read};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use parking_lot::Mutex;
 
 use crate::Mask;
 use crate::clean::Cleaner;
@@ -16,11 +17,11 @@ const SUMMARY_START_BYTES: u64 = 4 << 10;
 
 /// The first 128 KiB and the last 384 KiB of a stream, as plain text.
 #[derive(Default)]
-pub struct Log(Mutex<Kept>);
+pub struct Log(Mutex<Buffer>);
 
 /// A part of a [`Log`].
 #[derive(Debug, PartialEq, Eq)]
-pub struct Page {
+pub struct LogPage {
     /// The text, with a line in brackets wherever bytes are left out.
     pub text: String,
     /// Where to go on reading.
@@ -30,7 +31,7 @@ pub struct Page {
 }
 
 #[derive(Default)]
-struct Kept {
+struct Buffer {
     head: Vec<u8>,
     tail: VecDeque<u8>,
     total: u64,
@@ -48,8 +49,8 @@ impl Log {
             };
             // Colour codes go first, since they could split a secret.
             cleaner.feed(&buffer[..count], &mut masked.pending);
-            let mut kept = self.kept();
-            masked.drain(mask, count == 0, |bytes| kept.push(bytes));
+            let mut log = self.0.lock();
+            masked.drain(mask, count == 0, |bytes| log.push(bytes));
             if count == 0 {
                 return;
             }
@@ -58,33 +59,29 @@ impl Log {
 
     /// How many bytes of plain text there have been.
     pub fn total(&self) -> u64 {
-        self.kept().total
+        self.0.lock().total
     }
 
     /// One page with the start and the end. If some is left out, `next` is where that begins.
-    pub fn summary(&self) -> Page {
-        let kept = self.kept();
-        if kept.total <= PAGE_BYTES {
-            return kept.page(0);
+    pub fn summary(&self) -> LogPage {
+        let buffer = self.0.lock();
+        if buffer.total <= PAGE_BYTES {
+            return buffer.page(0);
         }
-        let next = kept.character_start(SUMMARY_START_BYTES);
-        let resume = kept.character_start(kept.total - (PAGE_BYTES - SUMMARY_START_BYTES));
-        let (start, end) = (kept.text(0, next), kept.text(resume, kept.total));
+        let next = buffer.character_start(SUMMARY_START_BYTES);
+        let resume = buffer.character_start(buffer.total - (PAGE_BYTES - SUMMARY_START_BYTES));
+        let (start, end) = (buffer.text(0, next), buffer.text(resume, buffer.total));
         let text = format!("{start}\n[{} bytes left out]\n{end}", resume - next);
-        Page { text, next, has_more: true }
+        LogPage { text, next, has_more: true }
     }
 
-    /// The page that starts at this offset, or at the first byte after it that is still kept.
-    pub fn page(&self, from: u64) -> Page {
-        self.kept().page(from)
-    }
-
-    fn kept(&self) -> MutexGuard<'_, Kept> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    /// The page that starts at this offset, or at the first byte after it that is still buffer.
+    pub fn page(&self, from: u64) -> LogPage {
+        self.0.lock().page(from)
     }
 }
 
-impl Kept {
+impl Buffer {
     fn push(&mut self, bytes: &[u8]) {
         self.total += bytes.len() as u64;
         let (for_head, rest) = bytes.split_at(bytes.len().min(HEAD_BYTES - self.head.len()));
@@ -116,7 +113,7 @@ impl Kept {
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
-    fn page(&self, from: u64) -> Page {
+    fn page(&self, from: u64) -> LogPage {
         let (head_end, tail_start) = (self.head.len() as u64, self.tail_start());
         let mut from = from.min(self.total);
         let mut text = String::new();
@@ -127,7 +124,7 @@ impl Kept {
         let end = if from < head_end && head_end < tail_start { head_end } else { self.total };
         let next = self.character_start(end.min(from + PAGE_BYTES)).max(from);
         text += &self.text(from, next);
-        Page { text, next, has_more: next < self.total }
+        LogPage { text, next, has_more: next < self.total }
     }
 }
 
@@ -158,7 +155,7 @@ mod tests {
     #[test]
     fn a_secret_split_by_a_colour_code_is_masked() {
         let page = log_of("key s3\x1b[1mcret s3c").summary();
-        assert_eq!(page, Page { text: "key [masked] s3c".into(), next: 16, has_more: false });
+        assert_eq!(page, LogPage { text: "key [masked] s3c".into(), next: 16, has_more: false });
     }
 
     #[test]
@@ -188,12 +185,12 @@ mod tests {
             let (log, mut all) = (Log::default(), Vec::new());
             for (bytes, times) in pieces {
                 let piece = bytes.repeat(times);
-                log.kept().push(&piece);
+                log.0.lock().push(&piece);
                 all.extend_from_slice(&piece);
             }
             let (head, rest) = all.split_at(all.len().min(HEAD_BYTES));
-            prop_assert!(log.kept().head == head);
-            prop_assert!(log.kept().tail.make_contiguous() == &rest[rest.len().saturating_sub(TAIL_BYTES)..]);
+            prop_assert!(log.0.lock().head == head);
+            prop_assert!(log.0.lock().tail.make_contiguous() == &rest[rest.len().saturating_sub(TAIL_BYTES)..]);
             let page = log.page(from);
             prop_assert!(page.next <= log.total() && (page.next > from || !page.has_more));
             prop_assert!([page, log.summary()].iter().all(|page| page.text.len() < 55 << 10));

@@ -2,7 +2,7 @@
 
 use aho_corasick::{AhoCorasick, BuildError};
 
-const STAND_IN: &[u8] = b"[masked]";
+const REPLACEMENT: &[u8] = b"[masked]";
 
 /// Replaces each of some values with `[masked]`. The default masks nothing.
 #[derive(Clone, Default)]
@@ -29,7 +29,7 @@ impl Mask {
         String::from_utf8_lossy(&masked).into_owned()
     }
 
-    /// Where the longest ending of `bytes` starts that more bytes could turn into a value.
+    /// The start of the longest suffix of `bytes` that is a prefix of some value.
     fn undecided_from(&self, bytes: &[u8]) -> usize {
         let longest = self.values.iter().map(String::len).max().unwrap_or(0);
         let starts_a_value = |&at: &usize| {
@@ -47,7 +47,7 @@ impl Mask {
 #[derive(Default)]
 pub(crate) struct MaskedStream {
     pub(crate) pending: Vec<u8>,
-    /// How much of `pending` the last stand-in already stands for.
+    /// How many bytes of `pending` the last `[masked]` already replaced.
     covered: usize,
 }
 
@@ -63,7 +63,7 @@ impl MaskedStream {
         for (start, end) in spans {
             if start >= done {
                 emit(&self.pending[done..start]);
-                emit(STAND_IN);
+                emit(REPLACEMENT);
             }
             done = done.max(end);
         }
@@ -111,7 +111,7 @@ mod tests {
             size in 1..8_usize,
         ) {
             let shown = streamed(&Mask::new([value.clone()]).unwrap(), &around.join(value.as_bytes()), size);
-            prop_assert_eq!(shown, around.join(STAND_IN));
+            prop_assert_eq!(shown, around.join(REPLACEMENT));
         }
 
         #[test]

@@ -35,7 +35,7 @@ const ADDRESSES: &[&str] = &[
     "UV_DEFAULT_INDEX",
 ];
 /// ProBridge's and the tunnel's own, which not even `pass_env` passes.
-const OURS: [&str; 3] = ["PROBRIDGE_", "CONTROL_PLANE_", "MCP_"];
+const OWN_PREFIXES: [&str; 3] = ["PROBRIDGE_", "CONTROL_PLANE_", "MCP_"];
 /// No one is there to answer a prompt, watch a browser, or wait for a buffer to fill.
 const UNATTENDED: [(&str, &str); 10] = [
     ("CI", "true"),
@@ -50,6 +50,13 @@ const UNATTENDED: [(&str, &str); 10] = [
     // Otherwise cmd.exe takes a project's `node.cmd` for Node.
     ("NoDefaultCurrentDirectoryInExePath", "1"),
 ];
+
+impl Host {
+    /// The variables that a program needs to work, and none that may hold a secret.
+    pub fn clean_variables(&self) -> BTreeMap<String, OsString> {
+        usual(self)
+    }
+}
 
 /// The variables that every script gets.
 pub(crate) fn usual(host: &Host) -> Variables {
@@ -70,7 +77,7 @@ pub(crate) fn usual(host: &Host) -> Variables {
 /// The variables that a project's `pass_env` names.
 pub(crate) fn passed(host: &Host, names: &[String]) -> Variables {
     let names = names.iter().map(|name| canonical_name(name));
-    (names.filter(|name| !OURS.iter().any(|ours| name.starts_with(ours))))
+    (names.filter(|name| !OWN_PREFIXES.iter().any(|ours| name.starts_with(ours))))
         .filter_map(|name| Some((name.clone(), host.variable(&name)?.into())))
         .collect()
 }

@@ -6,7 +6,23 @@ use probridge_core::Problem;
 use probridge_core::text::shell_word;
 use probridge_policy::AccessError;
 
-use crate::Unavailable;
+const CONSEQUENCE: &str = "Unconfined, a script that ChatGPT has edited can read, change and send \
+    away anything that the user can, secrets and `deny_roots` included.";
+
+/// Why scripts cannot be confined here. The message also says what running them anyway means.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each message documents its variant")]
+pub enum Unavailable {
+    #[error("This system offers no way to confine scripts. {CONSEQUENCE}")]
+    UnsupportedSystem,
+    #[error("Confining scripts needs bubblewrap: install the package of that name. {CONSEQUENCE}")]
+    BubblewrapMissing,
+    #[error(
+        "{program} cannot confine scripts here ({detail}). Update it, and check that no container \
+         or security policy forbids it. {CONSEQUENCE}"
+    )]
+    Refused { program: String, detail: String },
+}
 
 /// Why a script or a hook was not started.
 #[derive(Debug, thiserror::Error, strum::IntoStaticStr)]

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::placeholder::identity;
-use crate::plan::{Plan, Reach};
+use crate::plan::{Permission, Plan};
 
 /// The guarded paths that would be open without their mounts, each with the file that it was.
 #[derive(Clone, Default)]
@@ -14,9 +14,9 @@ pub(crate) struct Guards(Arc<[(PathBuf, (u64, u64))]>);
 
 impl Guards {
     pub(crate) fn of(plan: &Plan) -> Self {
-        let guarded = plan.rules.iter().filter(|(path, reach)| {
-            let around = plan.reach_around(path);
-            **reach > around && around != Reach::Temp && !path.is_symlink()
+        let guarded = plan.rules.iter().filter(|(path, permission)| {
+            let around = plan.permission_around(path);
+            **permission > around && around != Permission::Temp && !path.is_symlink()
         });
         Self(guarded.filter_map(|(path, _)| Some((path.clone(), identity_at(path)?))).collect())
     }

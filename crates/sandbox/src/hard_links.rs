@@ -1,4 +1,4 @@
-//! Other names of secrets, which the file tools know once a file is open.
+//! Finds hard links to secret files, which must be hidden too.
 
 use std::path::{Path, PathBuf};
 

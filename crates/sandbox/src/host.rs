@@ -1,4 +1,4 @@
-//! The user's side of the sandbox: their variables, home folder and programs.
+//! The environment outside the sandbox: the user's variables, home folder and programs.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -41,11 +41,6 @@ impl Host {
         self.variable(name).map(PathBuf::from).filter(|path| path.is_absolute())
     }
 
-    /// The variables that a program needs to work, and none that may hold a secret.
-    pub fn clean_variables(&self) -> BTreeMap<String, OsString> {
-        crate::env::usual(self)
-    }
-
     /// The home folder, resolved.
     pub fn home(&self) -> Option<PathBuf> {
         let home = self.path_variable(if cfg!(windows) { "USERPROFILE" } else { "HOME" })?;
@@ -85,7 +80,7 @@ impl Host {
     }
 }
 
-/// A test for paths that no script can change: no step of them lies in a project or its worktrees.
+/// A predicate for paths that no script can change: no ancestor is in a project or its worktrees.
 pub(crate) fn outside_projects(
     config: &Config,
     workspace: Option<&Workspace>,

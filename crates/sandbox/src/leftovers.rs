@@ -1,10 +1,11 @@
 //! A record of each run, from which the next connector cleans up after one that was killed.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 
 use probridge_config::StateDir;
+use probridge_core::files::write_atomically;
 use probridge_process::Marker;
 use serde::{Deserialize, Serialize};
 
@@ -24,14 +25,14 @@ struct Contents {
 
 /// A file named by the run's marker, locked for as long as its connector lives. Dropping it
 /// removes the run's placeholders and temporary folder.
-pub(crate) struct Record {
+pub(crate) struct RunRecord {
     path: PathBuf,
     contents: Contents,
     held: Vec<File>,
     _lock: File,
 }
 
-impl Record {
+impl RunRecord {
     /// Records a run, and then makes its placeholders.
     pub(crate) fn begin(
         state: &StateDir,
@@ -42,14 +43,10 @@ impl Record {
         let folder = state.subfolder(FOLDER)?;
         let path = folder.join(marker.as_str());
         let contents = Contents { version: VERSION, placeholders, temp };
-        // It gets its name once it is locked, or another connector could take it for a leftover.
-        let write = || -> io::Result<File> {
-            let mut file = tempfile::NamedTempFile::new_in(&folder)?;
-            file.write_all(&serde_json::to_vec(&contents)?)?;
-            file.as_file().lock()?;
-            Ok(file.persist(&path)?)
-        };
-        let lock = write().map_err(failed("write", &path))?;
+        let json =
+            serde_json::to_vec(&contents).map_err(|cause| failed("write", &path)(cause.into()))?;
+        // Locked before the rename, or another connector could take it for a leftover.
+        let lock = write_atomically(&path, &json, File::lock).map_err(failed("write", &path))?;
         let mut record = Self { path, contents, held: Vec::new(), _lock: lock };
         for placeholder in &record.contents.placeholders {
             record.held.extend(placeholder.hold().map_err(failed("guard", &placeholder.path()))?);
@@ -58,7 +55,7 @@ impl Record {
     }
 }
 
-impl Drop for Record {
+impl Drop for RunRecord {
     fn drop(&mut self) {
         // Closing would not do: a child that another thread has just forked shares the locks.
         self.held.iter().for_each(|held| drop(held.unlock()));
@@ -79,7 +76,7 @@ pub fn clean_up_leftovers(state: &StateDir) {
             lock.try_lock().ok()?;
             marker.kill_leftovers();
             let contents: Contents = serde_json::from_reader(io::BufReader::new(&lock)).ok()?;
-            (contents.version == VERSION).then(|| Record {
+            (contents.version == VERSION).then(|| RunRecord {
                 path: entry.path(),
                 contents,
                 held: Vec::new(),

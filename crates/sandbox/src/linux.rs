@@ -10,13 +10,12 @@ use landlock::{Ruleset, RulesetAttr, Scope};
 use probridge_policy::open_unlinked;
 use rustix::io::{FdFlags, fcntl_setfd};
 
-use crate::confiner::probe;
+use crate::SandboxError;
 use crate::error::failed;
-use crate::plan::{Plan, Reach};
-use crate::{Host, SandboxError, Unavailable, toolchains};
+use crate::plan::{Permission, Plan};
 
 /// Each mount may take a file descriptor, and a process usually has 1,024.
-const MOST_MOUNTS: usize = 900;
+const MAX_MOUNTS: usize = 900;
 #[rustfmt::skip]
 const ISOLATION: [&str; 13] = [
     "--unshare-user-try", "--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL",
@@ -24,62 +23,48 @@ const ISOLATION: [&str; 13] = [
 ];
 
 pub(crate) struct Bubblewrap {
-    program: PathBuf,
+    pub(crate) program: PathBuf,
     /// Cargo's home, if it can be overlaid. Cargo then downloads what it lacks, for one run.
-    overlaid: Option<PathBuf>,
+    pub(crate) overlaid: Option<PathBuf>,
 }
 
 impl Bubblewrap {
-    pub(crate) fn probe(program: PathBuf, host: &Host) -> Result<Self, Unavailable> {
-        let works = |bubblewrap: &Self, folder: &Path| {
-            let plan = Plan { rules: [(folder.into(), Reach::Read)].into(), ..Plan::default() };
-            probe(bubblewrap.command(&plan, Path::new("/")).map_err(|error| {
-                Unavailable::Refused { program: "bubblewrap".into(), detail: error.to_string() }
-            })?)
-        };
-        let cargo = toolchains::cargo_home(host).and_then(|folder| folder.canonicalize().ok());
-        let mut bubblewrap = Self { program, overlaid: None };
-        works(&bubblewrap, Path::new("/etc"))?;
-        bubblewrap.overlaid = cargo.clone();
-        bubblewrap.overlaid = cargo.filter(|cargo| works(&bubblewrap, cargo).is_ok());
-        Ok(bubblewrap)
-    }
-
     pub(crate) fn command(&self, plan: &Plan, folder: &Path) -> Result<Command, SandboxError> {
         let mut mounts = plan.rules.clone();
         // A mount point cannot be renamed.
-        mounts.extend(plan.pinned().into_iter().map(|folder| (folder.into(), Reach::Write)));
+        mounts.extend(plan.pinned().into_iter().map(|folder| (folder.into(), Permission::Write)));
         mounts.retain(|path, _| path.symlink_metadata().is_ok_and(|found| !found.is_symlink()));
-        if mounts.len() > MOST_MOUNTS {
+        if mounts.len() > MAX_MOUNTS {
             return Err(SandboxError::TooManyGuardedPaths {
                 count: mounts.len(),
-                limit: MOST_MOUNTS,
+                limit: MAX_MOUNTS,
             });
         }
 
         let mut command = Command::new(&self.program);
         command.current_dir("/").args(ISOLATION);
         let (mut sources, mut emptied) = (Vec::new(), Vec::new());
-        for (path, reach) in &mounts {
-            match reach {
-                Reach::Temp => command.args(["--perms", "1777", "--tmpfs"]),
-                Reach::Hidden if path.is_dir() => {
+        for (path, permission) in &mounts {
+            match permission {
+                Permission::Temp => command.args(["--perms", "1777", "--tmpfs"]),
+                Permission::Hidden if path.is_dir() => {
                     emptied.push(path);
                     command.arg("--tmpfs")
                 }
                 // Package managers stop at a config that they cannot open, but not at an empty one.
-                Reach::Hidden if path.ends_with(".npmrc") => {
+                Permission::Hidden if path.ends_with(".npmrc") => {
                     command.args(["--dev-bind", "/dev/null"])
                 }
                 // Not an empty file, which a hook could commit in place of the real one.
-                Reach::Hidden => command.args(["--ro-bind", "/dev/null"]),
-                Reach::Read if self.overlaid.as_ref() == Some(path) => {
+                Permission::Hidden => command.args(["--ro-bind", "/dev/null"]),
+                Permission::Read if self.overlaid.as_ref() == Some(path) => {
                     command.arg("--overlay-src").arg(path).arg("--tmp-overlay")
                 }
-                Reach::Read | Reach::Write => {
+                Permission::Read | Permission::Write => {
                     // By name, a script that is running could swap in a link to somewhere else.
                     let source = open_unlinked(path).map_err(failed("guard", path))?;
-                    let flag = if *reach == Reach::Write { "--bind-fd" } else { "--ro-bind-fd" };
+                    let flag =
+                        if *permission == Permission::Write { "--bind-fd" } else { "--ro-bind-fd" };
                     command.arg(flag).arg(source.as_raw_fd().to_string());
                     sources.push(source);
                     &mut command
@@ -88,7 +73,7 @@ impl Bubblewrap {
             .arg(path);
         }
         for (link, target) in &plan.links {
-            if matches!(plan.reach(link), Reach::Hidden | Reach::Temp) {
+            if matches!(plan.permission(link), Permission::Hidden | Permission::Temp) {
                 command.arg("--symlink").arg(target).arg(link);
             }
         }

@@ -14,8 +14,8 @@ use probridge_policy::{GitConfig, Repo, Workspace};
 use serde::{Deserialize, Serialize};
 
 use crate::Purpose;
-use crate::plan::GIT_SETTING_FOLDERS;
-use crate::terrain::Terrain;
+use crate::planner::GIT_SETTING_FOLDERS;
+use crate::scan::WorkspaceScan;
 
 /// The names at a workspace's root that a running editor, agent or git would obey at once. Other
 /// never-writable names are set aside when the run ends.
@@ -37,10 +37,10 @@ pub(crate) struct Placeholder {
 /// The paths that must exist for a run, whether or not they do.
 pub(crate) fn needed(
     workspace: &Workspace,
-    terrain: &Terrain,
+    scan: &WorkspaceScan,
     purpose: &Purpose,
 ) -> Vec<Placeholder> {
-    let (root, Terrain { survey, repo, .. }) = (workspace.root().path(), terrain);
+    let (root, WorkspaceScan { survey, repo, .. }) = (workspace.root().path(), scan);
     let new = |base: &Path, name: &Path, content: Option<&str>| Placeholder {
         base: base.into(),
         name: name.into(),

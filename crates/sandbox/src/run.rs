@@ -1,6 +1,5 @@
 //! One run of a program in a workspace, from the plan to the clean-up.
 
-use std::ffi::OsString;
 use std::io::{self, PipeWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
@@ -9,73 +8,27 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use probridge_config::StateDir;
-use probridge_policy::{Gate, Grant, Look, Workspace};
+use probridge_policy::{Gate, Grant, SurveyDepth, Workspace};
 use probridge_process::{Log, Marker, Mask, Tree};
 
 use crate::error::failed;
 use crate::guards::Guards;
-use crate::leftovers::Record;
+use crate::leftovers::RunRecord;
 use crate::placeholder::{self, Placeholder};
-use crate::plan::{Facts, Plan};
+use crate::plan::Plan;
+use crate::planner::PlanInputs;
+use crate::scan::WorkspaceScan;
 use crate::sweep::Baseline;
-use crate::terrain::Terrain;
-use crate::{Host, SandboxError, env, secrets};
+use crate::{Host, Input, Launch, SandboxError, env, secrets};
 
 /// How long a program gets to stop by itself, and then how long its last output gets to arrive.
 const GRACE: Duration = Duration::from_secs(2);
 
-/// What a program is run for.
-#[derive(Clone, Debug)]
-pub enum Purpose {
-    /// A check or a preview. It can read git's data, but not change it.
-    Script,
-    /// A git hook. It can also write objects, refs and the index, but none of git's settings.
-    Hook {
-        /// One more folder that it can write.
-        scratch: PathBuf,
-    },
-}
-
-impl Purpose {
-    pub(crate) fn scratch(&self) -> Option<&Path> {
-        match self {
-            Self::Script => None,
-            Self::Hook { scratch } => Some(scratch),
-        }
-    }
-}
-
-/// What a program finds on standard input.
-#[derive(Clone, Debug)]
-pub enum Input {
-    /// These bytes and then the end, so that a prompt fails at once.
-    Bytes(Vec<u8>),
-    /// Nothing, and no end either: many watchers exit when their input closes.
-    HeldOpen,
-}
-
-/// A program to run. No shell reads any of it.
-#[derive(Clone, Debug)]
-pub struct Launch {
-    /// A name on PATH, or a path from `folder`.
-    pub program: OsString,
-    /// Its arguments.
-    pub args: Vec<OsString>,
-    /// Its working directory, absolute.
-    pub folder: PathBuf,
-    /// Variables beyond the usual ones.
-    pub env: Vec<(OsString, OsString)>,
-    /// Its standard input.
-    pub input: Input,
-    /// What it is run for.
-    pub purpose: Purpose,
-}
-
 /// A started program. On Linux it dies with the thread that started it.
 pub struct Running {
-    // The tree ends before the record removes what guards it.
+    // Drop order matters: the processes must end before the record removes their placeholders.
     tree: Tree,
-    _record: Record,
+    _record: RunRecord,
     _input: Option<PipeWriter>,
     log: Arc<Log>,
     mask: Arc<Mask>,
@@ -106,10 +59,10 @@ impl Running {
             SandboxError::ProgramMissing { program: launch.program.display().to_string() }
         })?;
 
-        let look = if confiner.is_some() { Look::Contents } else { Look::Names };
-        let terrain = Terrain::of(host, gate, workspace, look)?;
+        let look = if confiner.is_some() { SurveyDepth::Contents } else { SurveyDepth::Names };
+        let scan = WorkspaceScan::of(host, gate, workspace, look)?;
         let exposed = secrets::exposed(host, workspace);
-        let (exposed_secrets, hidden_secrets): (Vec<_>, Vec<_>) = (terrain.secrets.iter().cloned())
+        let (exposed_secrets, hidden_secrets): (Vec<_>, Vec<_>) = (scan.secrets.iter().cloned())
             .partition(|secret| exposed.iter().any(|path| secret.starts_with(path)));
         let is_in_hidden = |path: &&PathBuf| hidden_secrets.iter().any(|it| path.starts_with(it));
         let opened = exposed_secrets.iter().chain(exposed.iter().filter(is_in_hidden));
@@ -128,13 +81,13 @@ impl Running {
 
         let marker = Marker::random();
         let mounts = confiner.is_some_and(|confiner| confiner.mounts());
-        let placeholders = placeholder::needed(workspace, &terrain, &launch.purpose);
+        let placeholders = placeholder::needed(workspace, &scan, &launch.purpose);
         let reserved: Vec<_> = placeholders.iter().map(Placeholder::path).collect();
         // Short, since a socket's whole path must fit in 104 bytes.
         let temp = (confiner.is_some() && !mounts)
             .then(|| PathBuf::from(format!("/private/tmp/probridge-{}", &marker.as_str()[..12])));
         let placeholders = if mounts { placeholders } else { Vec::new() };
-        let record = Record::begin(gate.state(), &marker, placeholders, temp.clone())?;
+        let record = RunRecord::begin(gate.state(), &marker, placeholders, temp.clone())?;
 
         let mut variables = env::usual(host);
         let mut guards = Guards::default();
@@ -145,12 +98,12 @@ impl Running {
                 for folder in [&cache].into_iter().chain(&temp) {
                     StateDir::at(folder).create()?;
                 }
-                let plan = Plan::new(&Facts {
+                let plan = Plan::new(&PlanInputs {
                     host,
                     config: &config,
                     workspace,
                     purpose: &launch.purpose,
-                    terrain: &terrain,
+                    scan: &scan,
                     hidden_secrets: &hidden_secrets,
                     exposed: &exposed,
                     reserved: &reserved,
@@ -187,7 +140,7 @@ impl Running {
             Ok((spawn(command, marker)?, input, output_ended))
         };
         let baseline =
-            confiner.map(|_| Baseline::new(workspace, &terrain, &reserved, &launch.purpose));
+            confiner.map(|_| Baseline::new(workspace, &scan, &reserved, &launch.purpose));
         let (tree, _input, output_ended) = spawn().map_err(failed("start", &program))?;
         Ok(Self { tree, _record: record, _input, log, mask, output_ended, baseline, guards })
     }

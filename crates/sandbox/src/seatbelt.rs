@@ -5,19 +5,19 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
 
-use crate::plan::{Plan, Reach};
+use crate::plan::{Permission, Plan};
 
 /// A command that runs its further arguments under the plan.
 pub(crate) fn command(plan: &Plan) -> Command {
     let mut profile = Profile { text: include_str!("base.sb").into(), paths: Vec::new() };
     // The last rule that matches wins, and the plan has each folder before what it holds.
-    for (path, reach) in &plan.rules {
+    for (path, permission) in &plan.rules {
         let within = format!("(subpath {})", profile.parameter(path));
         let sockets = format!("(local unix-socket {within}) (remote unix-socket {within})");
-        let (read, write) = match reach {
-            Reach::Temp | Reach::Write => ("allow", "allow"),
-            Reach::Read => ("allow", "deny"),
-            Reach::Hidden => ("deny", "deny"),
+        let (read, write) = match permission {
+            Permission::Temp | Permission::Write => ("allow", "allow"),
+            Permission::Read => ("allow", "deny"),
+            Permission::Hidden => ("deny", "deny"),
         };
         profile.text += &format!(
             "({read} file-read* {within})\n({write} file-write* {within})\n\
@@ -25,10 +25,10 @@ pub(crate) fn command(plan: &Plan) -> Command {
         );
     }
     // Resolving a path reads each folder and link on the way to it.
-    let open = plan.rules.iter().filter(|(_, reach)| **reach != Reach::Hidden);
+    let open = plan.rules.iter().filter(|(_, permission)| **permission != Permission::Hidden);
     let open = open.map(|(path, _)| path).chain(plan.links.keys());
     let on_the_way: BTreeSet<_> = open.flat_map(|path| path.ancestors()).collect();
-    for step in on_the_way.into_iter().filter(|step| plan.reach(step) == Reach::Hidden) {
+    for step in on_the_way.into_iter().filter(|step| plan.permission(step) == Permission::Hidden) {
         let step = profile.parameter(step);
         profile.text += &format!("(allow file-read* (literal {step}))\n");
     }
@@ -66,12 +66,12 @@ mod tests {
     #[test]
     fn inner_rules_come_last_and_paths_stay_out_of_the_profile() {
         let rules = [
-            ("/Users/me/a\") 项目/api/.env", Reach::Hidden),
-            ("/Users/me/a\") 项目/.git", Reach::Read),
-            ("/Users/me/a\") 项目", Reach::Write),
-            ("/Users/me", Reach::Hidden),
+            ("/Users/me/a\") 项目/api/.env", Permission::Hidden),
+            ("/Users/me/a\") 项目/.git", Permission::Read),
+            ("/Users/me/a\") 项目", Permission::Write),
+            ("/Users/me", Permission::Hidden),
         ];
-        let rules = rules.map(|(path, reach)| (path.into(), reach)).into();
+        let rules = rules.map(|(path, permission)| (path.into(), permission)).into();
         let command = command(&Plan { rules, ..Plan::default() });
         let args: Vec<_> = command.get_args().map(|arg| arg.to_str().unwrap()).collect();
         let mut added = args[1].strip_prefix(include_str!("base.sb")).unwrap().to_owned();

@@ -13,9 +13,9 @@ use walkdir::{DirEntry, WalkDir};
 use crate::env::Variables;
 use crate::{Host, SandboxError};
 
-const MOST_BYTES: u64 = 1 << 20;
+const MAX_BYTES: u64 = 1 << 20;
 /// Masking anything shorter would garble ordinary output and hide next to nothing.
-const SHORTEST_VALUE: usize = 4;
+const MIN_VALUE_BYTES: usize = 4;
 
 /// What the project's `expose` names: absolute, but with links as they are, since a script could
 /// have planted one.
@@ -53,9 +53,9 @@ pub(crate) fn files_in(secret: &Path) -> impl Iterator<Item = PathBuf> {
 
 /// The mask for what these files and variables hold.
 pub(crate) fn mask(files: &[PathBuf], variables: &Variables) -> Result<Mask, SandboxError> {
-    let too_much = || SandboxError::ExposedTooMuch { limit: MOST_BYTES };
+    let too_much = || SandboxError::ExposedTooMuch { limit: MAX_BYTES };
     let mut values = Vec::new();
-    let mut room = MOST_BYTES;
+    let mut room = MAX_BYTES;
     // Opening a FIFO would block. A file that we cannot read, the script cannot read either.
     for file in files.iter().filter(|path| path.is_file()).filter_map(|path| File::open(path).ok())
     {
@@ -121,7 +121,7 @@ fn forms(name: &str, value: &str) -> Vec<String> {
     let mut forms =
         vec![value.into(), as_json[1..as_json.len() - 1].into(), value.replace('\\', "")];
     forms.extend(url::Url::parse(value).ok().and_then(|url| url.password().map(String::from)));
-    forms.retain(|form: &String| form.len() >= SHORTEST_VALUE);
+    forms.retain(|form: &String| form.len() >= MIN_VALUE_BYTES);
     forms
 }
 

@@ -1,4 +1,4 @@
-//! Disarming never-writable files that appeared during a run.
+//! Renames never-writable files that appeared during a run.
 //!
 //! No mount can cover a name in every folder that a script might make. So afterwards each new one
 //! is renamed, which loses nothing and keeps the user's tools from obeying it.
@@ -8,15 +8,15 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
-use probridge_policy::{Access, Kind, Look, Repo, Survey, Workspace, git_command};
+use probridge_policy::{Access, Kind, Repo, Survey, SurveyDepth, Workspace, git_command};
 
 use crate::Purpose;
-use crate::terrain::Terrain;
+use crate::scan::WorkspaceScan;
 
 /// Git would go on with the commands that these list.
 const GIT_TO_DO_LISTS: [&str; 3] = ["rebase-merge", "rebase-apply", "sequencer"];
 
-const MOST_ROUNDS: usize = 64;
+const MAX_ROUNDS: usize = 64;
 
 /// The never-writable paths of a workspace at the start of a run.
 pub(crate) struct Baseline {
@@ -33,11 +33,11 @@ pub(crate) struct Baseline {
 impl Baseline {
     pub(crate) fn new(
         workspace: &Workspace,
-        terrain: &Terrain,
+        scan: &WorkspaceScan,
         reserved: &[PathBuf],
         purpose: &Purpose,
     ) -> Self {
-        let Terrain { survey, repo, .. } = terrain;
+        let WorkspaceScan { survey, repo, .. } = scan;
         let guarded = survey.read_only.iter().chain(&survey.git).chain(reserved);
         Self {
             workspace: workspace.clone(),
@@ -45,7 +45,7 @@ impl Baseline {
             known: guarded.filter(|path| !path.is_symlink()).cloned().collect(),
             links: with_targets(survey),
             closed: survey.closed.clone(),
-            in_git: repo.as_ref().filter(|_| purpose.scratch().is_some()).map(traps_in),
+            in_git: repo.as_ref().filter(|_| purpose.scratch().is_some()).map(unsafe_entries_in),
         }
     }
 
@@ -53,7 +53,7 @@ impl Baseline {
     pub(crate) fn sweep(&self) -> Vec<PathBuf> {
         let mut renamed = Vec::new();
         if let Some((repo, before)) = self.repo.as_ref().zip(self.in_git.as_ref()) {
-            for path in traps_in(repo).difference(before) {
+            for path in unsafe_entries_in(repo).difference(before) {
                 // Git would take a renamed link under `refs` for another branch.
                 let _ = if path.is_dir() && !path.is_symlink() {
                     set_aside(&repo.common_dir, path)
@@ -64,7 +64,7 @@ impl Baseline {
             }
         }
         // A closed folder, a link or a repository can hide more behind it.
-        for _ in 0..MOST_ROUNDS {
+        for _ in 0..MAX_ROUNDS {
             if !self.sweep_once(&mut renamed) {
                 break;
             }
@@ -75,7 +75,7 @@ impl Baseline {
     /// Whether it changed anything.
     fn sweep_once(&self, renamed: &mut Vec<PathBuf>) -> bool {
         let (root, before) = (self.workspace.root().path(), renamed.len());
-        let Ok(now) = self.workspace.policy().survey(Look::Names) else { return false };
+        let Ok(now) = self.workspace.policy().survey(SurveyDepth::Names) else { return false };
         let newly_closed = now.closed.iter().filter(|folder| !self.closed.contains(folder));
         let reopened = newly_closed.filter(|folder| reopen(folder).is_ok()).count();
         let links = with_targets(&now).into_iter().filter(|link| !self.links.contains(link));
@@ -116,14 +116,14 @@ impl Baseline {
 }
 
 /// Git's lists of commands to go on with, and links in its folder, which it would write through.
-fn traps_in(repo: &Repo) -> BTreeSet<PathBuf> {
+fn unsafe_entries_in(repo: &Repo) -> BTreeSet<PathBuf> {
     let lists = GIT_TO_DO_LISTS.iter().map(|name| repo.git_dir.join(name));
-    let mut traps: BTreeSet<_> = lists.filter(|list| list.exists()).collect();
+    let mut found: BTreeSet<_> = lists.filter(|list| list.exists()).collect();
     let skipped = ["modules", "lfs"].map(|name| repo.common_dir.join(name));
     let mut pending = vec![repo.common_dir.clone()];
     while let Some(folder) = pending.pop() {
         let Ok(entries) = folder.read_dir() else {
-            traps.insert(folder);
+            found.insert(folder);
             continue;
         };
         for entry in entries.flatten() {
@@ -135,11 +135,11 @@ fn traps_in(repo: &Repo) -> BTreeSet<PathBuf> {
                 Ok(kind) if kind.is_dir() && (holds_objects || skipped.contains(&entry.path())) => {
                 }
                 Ok(kind) if kind.is_dir() => pending.push(entry.path()),
-                _ => drop(traps.insert(entry.path())),
+                _ => drop(found.insert(entry.path())),
             }
         }
     }
-    traps
+    found
 }
 
 fn within<'a>(base: &Path, path: &'a Path) -> io::Result<(Dir, &'a Path)> {

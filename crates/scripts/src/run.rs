@@ -1,9 +1,10 @@
 //! One started script, as callers see it.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::{Condvar, Mutex};
 use probridge_process::{Log, Mask};
 
 use crate::{Recorder, Script};
@@ -75,44 +76,38 @@ pub struct Run {
 #[derive(Default)]
 pub(crate) struct State {
     pub(crate) status: Status,
-    pub(crate) is_stop_asked: bool,
-    /// Whether it is past joining: its processes are ending, or have ended.
+    pub(crate) is_stop_requested: bool,
+    /// Its processes are ending or have ended, so no call may join it.
     pub(crate) is_ending: bool,
     pub(crate) is_recorded: bool,
     pub(crate) recorders: Vec<Recorder>,
 }
 
 impl Run {
-    /// How it stands now.
+    /// Its current status.
     pub fn status(&self) -> Status {
-        self.state().status.clone()
+        self.state.lock().status.clone()
     }
 
     /// Waits until it has ended, `is_enough` holds, or the deadline has come.
     pub fn wait(&self, deadline: Instant, is_enough: impl Fn(&Status) -> bool) -> Status {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         loop {
             let left = deadline.saturating_duration_since(Instant::now());
             if state.status.outcome.is_some() || left.is_zero() || is_enough(&state.status) {
                 return state.status.clone();
             }
             // `is_enough` may look at the log, which wakes no one.
-            let woken = self.changed.wait_timeout(state, left.min(Duration::from_millis(100)));
-            state = woken.unwrap_or_else(PoisonError::into_inner).0;
+            self.changed.wait_for(&mut state, left.min(Duration::from_millis(100)));
         }
     }
 
     /// Asks for all of its processes to be ended. [`Run::wait`] tells when they are.
     pub fn stop(&self) {
-        self.state().is_stop_asked = true;
+        self.state.lock().is_stop_requested = true;
     }
 
     pub(crate) fn wait_until_recorded(&self, deadline: Instant) {
-        let left = deadline.saturating_duration_since(Instant::now());
-        drop(self.changed.wait_timeout_while(self.state(), left, |state| !state.is_recorded));
-    }
-
-    pub(crate) fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.changed.wait_while_until(&mut self.state.lock(), |state| !state.is_recorded, deadline);
     }
 }

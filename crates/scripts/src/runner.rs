@@ -1,9 +1,10 @@
 //! The scripts that one connector has started.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use probridge_config::StateDir;
 use probridge_core::text::excerpt;
 use probridge_policy::{Gate, Workspace};
@@ -11,15 +12,15 @@ use probridge_sandbox::{Host, clean_up_leftovers};
 
 use crate::{Outcome, Run, Script, ScriptError, supervise};
 
-const MOST_RUNNING: usize = 8;
-const MOST_ENDED: usize = 20;
+const MAX_RUNNING: usize = 8;
+const MAX_ENDED: usize = 20;
 const SHUTDOWN_LIMIT: Duration = Duration::from_secs(15);
 
-/// Whom to credit a run to, and how.
+/// A callback that records a run's outcome for one caller.
 pub struct Recorder {
-    /// An opaque name for the caller. A run tells each tag of its end once, however often it joined.
+    /// Identifies the caller. A run calls one recorder for each tag, however often that tag joined.
     pub tag: Option<String>,
-    /// Called when the run has ended: with a tag, before anyone who waits for it hears.
+    /// Called when the run ends. With a tag, it is called before any waiter is woken.
     #[expect(clippy::type_complexity, reason = "an alias would only hide the signature")]
     pub record: Box<dyn FnOnce(&Run, &Outcome) + Send>,
 }
@@ -37,7 +38,7 @@ pub struct Runner {
     host: Arc<Host>,
     gate: Arc<Gate>,
     runs: Mutex<Vec<Arc<Run>>>,
-    /// Held while starting, so that a repeated call joins and does not start a twin.
+    /// Held while starting, so that a repeated call joins the run and does not start a second.
     starting: Mutex<()>,
     is_closed: AtomicBool,
 }
@@ -67,16 +68,16 @@ impl Runner {
         script: Script,
         recorder: Recorder,
     ) -> Result<Started, ScriptError> {
-        let _starting = lock(&self.starting);
+        let _starting = self.starting.lock();
         if self.is_closed.load(Ordering::SeqCst) {
             return Err(ScriptError::ShuttingDown);
         }
         let root = workspace.root().path();
         let running = || self.runs().into_iter().filter(|run| run.status().outcome.is_none());
         for run in running().filter(|run| run.root == root && run.script.name == script.name) {
-            let mut state = run.state();
-            if state.is_ending || state.is_stop_asked {
-                // Its successor will want its port.
+            let mut state = run.state.lock();
+            if state.is_ending || state.is_stop_requested {
+                // The new run needs the port that this one still holds.
                 drop(state);
                 run.wait(Instant::now() + SHUTDOWN_LIMIT, |_| false);
                 continue;
@@ -87,10 +88,10 @@ impl Runner {
             return Ok(Started { run: run.clone(), is_joined: true });
         }
         let running: Vec<_> = running().collect();
-        if running.len() >= MOST_RUNNING {
+        if running.len() >= MAX_RUNNING {
             let own = running.iter().filter(|run| run.root == root);
             let own = own.map(|run| format!("{} ({})", run.id, run.script.name)).collect();
-            return Err(ScriptError::TooManyProcesses { limit: MOST_RUNNING, own });
+            return Err(ScriptError::TooManyProcesses { limit: MAX_RUNNING, own });
         }
 
         let run = supervise::start(
@@ -100,8 +101,8 @@ impl Runner {
             script,
             recorder,
         )?;
-        let mut runs = lock(&self.runs);
-        let mut surplus = (runs.len() - running.len()).saturating_sub(MOST_ENDED);
+        let mut runs = self.runs.lock();
+        let mut surplus = (runs.len() - running.len()).saturating_sub(MAX_ENDED);
         runs.retain(|run| {
             let is_dropped = surplus > 0 && run.status().outcome.is_some();
             surplus -= usize::from(is_dropped);
@@ -114,18 +115,18 @@ impl Runner {
     /// The run with this id, which must belong to the workspace.
     pub fn get(&self, workspace: &Workspace, id: &str) -> Result<Arc<Run>, ScriptError> {
         (self.runs().into_iter().find(|run| run.id == id && run.root == workspace.root().path()))
-            .ok_or_else(|| ScriptError::UnknownProcess { id: excerpt(id, 40), kept: MOST_ENDED })
+            .ok_or_else(|| ScriptError::UnknownProcess { id: excerpt(id, 40), kept: MAX_ENDED })
     }
 
     /// The runs that are kept, oldest first.
     pub fn runs(&self) -> Vec<Arc<Run>> {
-        lock(&self.runs).clone()
+        self.runs.lock().clone()
     }
 
     /// Ends every script, waits for that, and starts no more.
     pub fn shutdown(&self) {
         self.is_closed.store(true, Ordering::SeqCst);
-        drop(lock(&self.starting));
+        drop(self.starting.lock());
         let (runs, deadline) = (self.runs(), Instant::now() + SHUTDOWN_LIMIT);
         runs.iter().for_each(|run| run.stop());
         runs.iter().for_each(|run| run.wait_until_recorded(deadline));
@@ -136,8 +137,4 @@ impl Drop for Runner {
     fn drop(&mut self) {
         self.shutdown();
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

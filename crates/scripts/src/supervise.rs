@@ -1,9 +1,10 @@
 //! The thread that starts one script, watches it, and ends it.
 
 use std::process::ExitStatus;
-use std::sync::{Arc, Condvar, Mutex, mpsc};
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
+use parking_lot::{Condvar, Mutex};
 use probridge_policy::{Gate, Grant, Workspace};
 use probridge_sandbox::{Host, Input, Launch, Purpose, Running};
 
@@ -13,7 +14,7 @@ use crate::{Ending, Kind, Outcome, Recorder, Run, Script, ScriptError, address};
 const TICK: Duration = Duration::from_millis(50);
 const ACCESS_INTERVAL: Duration = Duration::from_millis(250);
 /// How long a server that listens gets to print its own URL.
-const URL_PATIENCE: Duration = Duration::from_secs(1);
+const URL_WAIT: Duration = Duration::from_secs(1);
 
 /// Starts the script on a thread of its own, since on Linux it dies with the thread that started it.
 pub(crate) fn start(
@@ -54,7 +55,7 @@ pub(crate) fn start(
             changed: Condvar::new(),
         });
         drop(started.send(Ok(run.clone())));
-        Supervisor { run, gate, workspace, started: Instant::now(), limit }.see_through(running);
+        Supervisor { run, gate, workspace, started: Instant::now(), limit }.supervise(running);
     });
     answer.recv().expect("the thread answers before it ends")
 }
@@ -69,11 +70,11 @@ struct Supervisor {
 }
 
 impl Supervisor {
-    fn see_through(self, mut running: Running) {
+    fn supervise(self, mut running: Running) {
         let ending = self.watch(&mut running);
         let took = self.started.elapsed();
         let recorders = {
-            let mut state = self.run.state();
+            let mut state = self.run.state.lock();
             (state.is_ending, state.status.url) = (true, None);
             std::mem::take(&mut state.recorders)
         };
@@ -83,10 +84,10 @@ impl Supervisor {
         let (tagged, untagged): (Vec<_>, Vec<_>) =
             recorders.into_iter().partition(|recorder| recorder.tag.is_some());
         tagged.into_iter().for_each(record);
-        self.run.state().status.outcome = Some(outcome.clone());
+        self.run.state.lock().status.outcome = Some(outcome.clone());
         self.run.changed.notify_all();
         untagged.into_iter().for_each(record);
-        self.run.state().is_recorded = true;
+        self.run.state.lock().is_recorded = true;
         self.run.changed.notify_all();
     }
 
@@ -101,7 +102,7 @@ impl Supervisor {
             if let Some(status) = status {
                 return Ending::Exited(exit_code(status));
             }
-            if self.run.state().is_stop_asked {
+            if self.run.state.lock().is_stop_requested {
                 return Ending::Stopped;
             }
             if self.started.elapsed() > self.limit {
@@ -137,7 +138,7 @@ impl Supervisor {
 #[derive(Default)]
 struct UrlSearch {
     /// Both are counted from the script's start.
-    next_look: Duration,
+    next_poll: Duration,
     listening_since: Option<Duration>,
 }
 
@@ -145,16 +146,17 @@ impl UrlSearch {
     /// Looks for the URL, less often as time passes. It goes on after assuming one, since a
     /// debugger or a helper may listen before the server does.
     fn is_over(&mut self, run: &Run, running: &Running, age: Duration) -> bool {
-        if age < self.next_look {
+        if age < self.next_poll {
             return false;
         }
-        self.next_look = age + (age / 10).clamp(TICK * 2, Duration::from_secs(10));
+        self.next_poll = age + (age / 10).clamp(TICK * 2, Duration::from_secs(10));
         let addresses = address::listening(&running.process_ids());
         let Some(&first) = addresses.first() else { return false };
         let printed = address::printed(&run.log.summary().text, &addresses).map(String::from);
         let is_over = printed.is_some();
-        let has_waited = age - *self.listening_since.get_or_insert(age) >= URL_PATIENCE;
-        run.state().status.url = printed.or_else(|| has_waited.then(|| address::assumed(first)));
+        let has_waited = age - *self.listening_since.get_or_insert(age) >= URL_WAIT;
+        run.state.lock().status.url =
+            printed.or_else(|| has_waited.then(|| address::assumed(first)));
         run.changed.notify_all();
         is_over
     }

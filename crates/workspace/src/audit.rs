@@ -6,15 +6,16 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use probridge_config::StateDir;
+use probridge_core::files::open_log;
 use serde::{Deserialize, Serialize};
 
 use crate::FileError;
 
-/// The size at which the log is set aside. One older log is kept.
+/// The size at which the log is rotated. One older log is kept.
 pub const LOG_BYTES: u64 = 4 << 20;
 const FORMAT: u32 = 1;
-const MOST_TARGETS: usize = 50;
-const LONGEST_FIELD: usize = 300;
+const MAX_TARGETS: usize = 50;
+const MAX_FIELD_BYTES: usize = 300;
 
 /// One call.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -32,6 +33,9 @@ pub struct Entry {
     /// The paths, revisions, scripts or ids that it named.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub targets: Vec<String>,
+    /// The id of the change that it made.
+    #[serde(default, rename = "changeId", skip_serializing_if = "Option::is_none")]
+    pub change_id: Option<String>,
     /// `ok`, or the error's code.
     pub outcome: String,
     /// How long it took, in milliseconds.
@@ -60,7 +64,7 @@ pub struct Audit {
 
 /// The log, open for one entry. A call takes this first, so that none runs unlogged.
 #[derive(Debug)]
-pub struct Slot(File);
+pub struct PendingEntry(File);
 
 impl Audit {
     /// Touches no file.
@@ -73,9 +77,9 @@ impl Audit {
     }
 
     /// Opens the log for a call that is about to run.
-    pub fn begin(&self) -> Result<Slot, FileError> {
+    pub fn begin(&self) -> Result<PendingEntry, FileError> {
         let [older, current] = self.paths();
-        let open = || StateDir::private_file().append(true).create(true).open(&current);
+        let open = || open_log(&current, &older, LOG_BYTES);
         let file = match open() {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
                 self.state.create()?;
@@ -83,21 +87,7 @@ impl Audit {
             }
             opened => opened,
         };
-        let file = file.map_err(unusable)?;
-        if file.metadata().map_err(unusable)?.len() < LOG_BYTES {
-            return Ok(Slot(file));
-        }
-        let rotate = || {
-            let lock = self.state.path().join("audit.lock");
-            let lock = StateDir::private_file().write(true).create(true).open(lock)?;
-            lock.lock()?;
-            // Another process may have got here first.
-            if current.metadata().is_ok_and(|found| found.len() >= LOG_BYTES) {
-                std::fs::rename(&current, &older)?;
-            }
-            open()
-        };
-        rotate().map(Slot).map_err(unusable)
+        file.map(PendingEntry).map_err(unusable)
     }
 
     /// Every entry that is kept, oldest first. A line that a crash tore is passed over.
@@ -118,13 +108,13 @@ impl Audit {
     }
 }
 
-impl Slot {
+impl PendingEntry {
     /// Appends the entry in one write, with its fields cut to a bounded size.
     pub fn finish(mut self, mut entry: Entry) -> Result<(), FileError> {
-        entry.targets.truncate(MOST_TARGETS);
+        entry.targets.truncate(MAX_TARGETS);
         let texts = entry.targets.iter_mut().chain(&mut entry.workspace).chain(&mut entry.tag);
         for text in texts.chain([&mut entry.tool]) {
-            text.truncate(text.floor_char_boundary(LONGEST_FIELD));
+            text.truncate(text.floor_char_boundary(MAX_FIELD_BYTES));
         }
         let mut line =
             serde_json::to_vec(&Line { v: FORMAT, entry }).expect("an entry is plain data");

@@ -44,3 +44,12 @@ pub fn as_text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     let (encoding, mark) = Encoding::of(bytes);
     encoding.decode(&bytes[mark..])
 }
+
+/// A diff takes tens of bytes for each line, however short the line.
+const MAX_DIFFED_LINES: usize = 500_000;
+
+/// Whether a text can be compared line by line in bounded memory.
+pub(crate) fn is_diffable(text: &str) -> bool {
+    // The patch's differ ends a line at a lone carriage return too.
+    b"\n\r".iter().all(|&end| memchr::memchr_iter(end, text.as_bytes()).count() <= MAX_DIFFED_LINES)
+}

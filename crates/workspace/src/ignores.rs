@@ -9,11 +9,11 @@ use cap_std::fs::Dir;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use probridge_policy::Repo;
 
-use crate::tree::open_unfollowed;
+use crate::files::open_unfollowed;
 
 /// From weakest to strongest.
 const IGNORE_FILES: [&str; 3] = [".gitignore", ".ignore", ".rgignore"];
-const LARGEST_IGNORE_FILE: u64 = 1 << 20;
+const MAX_IGNORE_FILE_BYTES: u64 = 1 << 20;
 
 struct Level {
     /// From strongest to weakest.
@@ -70,7 +70,7 @@ impl Ignores {
 
 fn compile(folder: &Dir, name: &OsStr, base: &Path) -> Option<Gitignore> {
     let mut bytes = Vec::new();
-    open_unfollowed(folder, name).ok()?.take(LARGEST_IGNORE_FILE).read_to_end(&mut bytes).ok()?;
+    open_unfollowed(folder, name).ok()?.take(MAX_IGNORE_FILE_BYTES).read_to_end(&mut bytes).ok()?;
     let mut builder = GitignoreBuilder::new(base);
     for line in crate::content::as_text(&bytes).lines() {
         // Git skips a line that it cannot parse, too.

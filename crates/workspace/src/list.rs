@@ -6,9 +6,9 @@ use probridge_policy::RelPath;
 use serde::Serialize;
 
 use crate::budget::{Budget, CONTENT_BYTES};
-use crate::tree::LastLink;
+use crate::files::LastLink;
 use crate::walk::{Entry, Walk};
-use crate::{FileError, Scope, Tree};
+use crate::{FileError, Files, Scope};
 
 /// The most names on one page.
 const PAGE_NAMES: usize = 1_000;
@@ -18,7 +18,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(10);
 /// One page of a listing.
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Listing {
+pub struct FileList {
     /// Paths from the workspace's root, in name order. A folder that was not entered ends in `/`.
     pub files: Vec<String>,
     /// On a first page that was cut: what lies directly in the listed folder.
@@ -35,19 +35,19 @@ pub struct Listing {
     pub next_cursor: Option<RelPath>,
 }
 
-impl Tree<'_> {
+impl Files<'_> {
     /// Lists the files in scope, to `depth` levels if given.
     pub fn list(
         &self,
         scope: Scope,
         depth: Option<usize>,
         cursor: Option<&str>,
-    ) -> Result<Listing, FileError> {
+    ) -> Result<FileList, FileError> {
         let deadline = Instant::now() + TIME_LIMIT;
         let resume_at = cursor.map(|cursor| self.parse(cursor).or(Err(FileError::InvalidCursor)));
         let mut walk = Walk::new(self, scope, resume_at.transpose()?)?;
         walk.depth = depth.unwrap_or(usize::MAX);
-        let mut listing = Listing::default();
+        let mut listing = FileList::default();
         let mut budget = Budget::new(CONTENT_BYTES - OVERVIEW_BYTES);
         for entry in &mut walk {
             let Some(shown) = self.shown(&entry) else { continue };

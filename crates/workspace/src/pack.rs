@@ -7,12 +7,12 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use probridge_policy::{AccessError, Policy, RelPath};
 use serde::Serialize;
 
-use crate::tree::{LastLink, Opened, load_entry};
+use crate::files::{LastLink, Opened, load_entry};
 use crate::walk::{Walk, anchored};
-use crate::{FileError, Scope, Tree, content};
+use crate::{FileError, Files, Scope, content};
 
 /// Past the limit, how many more files are sized so that the refusal can name the largest.
-const MOST_SIZED: usize = 5_000;
+const MAX_SIZED: usize = 5_000;
 /// A rough rule, for estimates.
 pub const BYTES_PER_TOKEN: usize = 4;
 
@@ -42,7 +42,7 @@ pub struct PackedFile {
 }
 
 struct Packer<'t> {
-    tree: &'t Tree<'t>,
+    files: &'t Files<'t>,
     exclusions: Gitignore,
     /// Each file's size on disk and its part of the text.
     sections: BTreeMap<RelPath, (u64, String)>,
@@ -58,13 +58,13 @@ struct Packer<'t> {
 /// files out, wherever it stands in the list. Folders and globs obey ignore files and pass over
 /// secrets; naming an ignored file takes it in, and naming a secret is an error.
 pub fn pack(policy: &Policy, patterns: &[String], limit: usize) -> Result<Pack, FileError> {
-    let tree = Tree::open(policy)?;
+    let files = Files::open(policy)?;
     let mut exclusions = GitignoreBuilder::new(".");
     for pattern in patterns.iter().filter_map(|pattern| pattern.strip_prefix('!')) {
         exclusions.add_line(None, &as_glob(policy, pattern)).map_err(FileError::InvalidGlob)?;
     }
     let mut packer = Packer {
-        tree: &tree,
+        files: &files,
         exclusions: exclusions.build().map_err(FileError::InvalidGlob)?,
         sections: BTreeMap::new(),
         left_out: BTreeSet::new(),
@@ -98,9 +98,9 @@ impl Packer<'_> {
         if pattern.trim().is_empty() {
             return Ok(false);
         }
-        let path = self.tree.parse(pattern)?;
+        let path = self.files.parse(pattern)?;
         // A name such as `[id].tsx` is taken as it stands, if it is there.
-        match self.tree.locate(&path, LastLink::Follow) {
+        match self.files.locate(&path, LastLink::Follow) {
             Ok(located) if located.found.as_ref().is_some_and(|(_, found)| found.is_dir()) => {
                 self.add_all(Scope { path: Some(pattern), ..Scope::default() })
             }
@@ -111,7 +111,7 @@ impl Packer<'_> {
                 Ok(true)
             }
             _ if is_glob(pattern) => {
-                let glob = as_glob(self.tree.policy, pattern);
+                let glob = as_glob(self.files.policy, pattern);
                 let fixed: Vec<_> = glob.split('/').take_while(|name| !is_glob(name)).collect();
                 let start = format!("./{}", fixed.join("/"));
                 match self.add_all(Scope {
@@ -129,9 +129,9 @@ impl Packer<'_> {
 
     fn add_all(&mut self, scope: Scope) -> Result<bool, FileError> {
         let mut selected = false;
-        for entry in Walk::new(self.tree, scope, None)?.filter(|entry| entry.file_type.is_file()) {
+        for entry in Walk::new(self.files, scope, None)?.filter(|entry| entry.file_type.is_file()) {
             let path = entry.path();
-            if self.sized > MOST_SIZED {
+            if self.sized > MAX_SIZED {
                 break;
             } else if self.is_excluded(&path) {
                 continue;

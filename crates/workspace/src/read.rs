@@ -7,12 +7,12 @@ use probridge_policy::RelPath;
 use serde::Serialize;
 
 use crate::budget::{Budget, CONTENT_BYTES};
+use crate::files::{LastLink, Opened};
 use crate::text::Encoding;
-use crate::tree::{LastLink, Opened};
-use crate::{FileError, Tree, content, is_default};
+use crate::{FileError, Files, content, is_default};
 
-/// The most files in one [`Tree::read_many`].
-pub const MOST_FILES: usize = 50;
+/// The most files in one [`Files::read_many`].
+pub const MAX_FILES: usize = 50;
 /// The most image data in one result.
 const IMAGE_BYTES: usize = 5 * 1024 * 1024;
 /// What a page costs beside its path and content.
@@ -20,7 +20,7 @@ const PAGE_OVERHEAD: usize = 300;
 
 /// The part of a file to read.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Window<'a> {
+pub struct ReadRange<'a> {
     /// The first line, from 1.
     pub start_line: Option<u64>,
     /// The most lines.
@@ -32,7 +32,7 @@ pub struct Window<'a> {
 /// One page of a file.
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Page {
+pub struct FilePage {
     /// The path as it was asked for.
     pub path: RelPath,
     /// The whole file's size.
@@ -63,18 +63,18 @@ pub struct Page {
     pub image: Option<(&'static str, Vec<u8>)>,
 }
 
-/// One file's share of [`Tree::read_many`].
+/// One file's share of [`Files::read_many`].
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
 #[allow(missing_docs, reason = "the fields say it all")]
 pub enum PageOrError {
-    Page(Page),
+    Page(FilePage),
     Error { path: String, error: Problem },
 }
 
-impl Page {
+impl FilePage {
     /// A page of a file from git's history.
-    pub fn of_bytes(path: RelPath, bytes: &[u8], window: Window) -> Result<Self, FileError> {
+    pub fn of_bytes(path: RelPath, bytes: &[u8], window: ReadRange) -> Result<Self, FileError> {
         let page = Self { path, bytes: bytes.len() as u64, ..Self::default() };
         let mut page = page.fill(bytes, None, window, CONTENT_BYTES)?;
         if page.next_cursor.is_some() {
@@ -86,7 +86,7 @@ impl Page {
     fn of_file(
         path: RelPath,
         opened: Opened,
-        window: Window,
+        window: ReadRange,
         room: usize,
     ) -> Result<Self, FileError> {
         let is_whole = opened.is_whole();
@@ -100,7 +100,7 @@ impl Page {
         mut self,
         known: &[u8],
         large: Option<cap_std::fs::File>,
-        window: Window,
+        window: ReadRange,
         room: usize,
     ) -> Result<Self, FileError> {
         let image = content::image_type(known);
@@ -198,19 +198,19 @@ fn read_from(
     Ok((offset, raw))
 }
 
-impl Tree<'_> {
+impl Files<'_> {
     /// Reads one page of a file.
-    pub fn read(&self, path: &str, window: Window) -> Result<Page, FileError> {
+    pub fn read(&self, path: &str, window: ReadRange) -> Result<FilePage, FileError> {
         let path = self.parse(path)?;
         let opened = self.load(&path)?;
-        Page::of_file(path, opened, window, CONTENT_BYTES)
+        FilePage::of_file(path, opened, window, CONTENT_BYTES)
     }
 
     /// Reads several files within one result. Small files come whole, and large ones share the
     /// room that is left. One file's error does not stop the others.
     pub fn read_many(&self, paths: &[String]) -> Result<Vec<PageOrError>, FileError> {
-        if paths.len() > MOST_FILES {
-            return Err(FileError::TooMany { what: "paths", limit: MOST_FILES });
+        if paths.len() > MAX_FILES {
+            return Err(FileError::TooMany { what: "paths", limit: MAX_FILES });
         }
         let size = |path: &str| {
             let located = self.locate(&self.parse(path).ok()?, LastLink::Follow).ok()?;
@@ -227,7 +227,7 @@ impl Tree<'_> {
             let room = share.saturating_sub(PAGE_OVERHEAD + 2 * given.len());
             let read = self.parse(given).and_then(|path| {
                 let opened = self.load(&path)?;
-                Page::of_file(path, opened, Window::default(), room)
+                FilePage::of_file(path, opened, ReadRange::default(), room)
             });
             let entry = match read {
                 Ok(mut page) => {

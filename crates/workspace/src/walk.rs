@@ -12,11 +12,11 @@ use std::sync::Arc;
 use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, FileType};
 use ignore::overrides::{Override, OverrideBuilder};
-use probridge_policy::{Access, Kind, Place, Policy, RelPath, Stamp};
+use probridge_policy::{Access, FolderAccess, Kind, Policy, RelPath, Stamp};
 
+use crate::files::LastLink;
 use crate::ignores::Ignores;
-use crate::tree::LastLink;
-use crate::{FileError, Tree};
+use crate::{FileError, Files};
 
 /// Which files a listing or a search covers.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,18 +31,18 @@ pub struct Scope<'a> {
 
 /// A folder's entries, in name order.
 pub(crate) type Names = Arc<[(OsString, FileType)]>;
-/// Gives the entries of the folder at a path, if they are known from when it had this stamp.
-pub(crate) type Recall<'t> = &'t (dyn Fn(&RelPath, Stamp) -> Option<Names> + Sync);
+/// Returns a folder's cached entries, if they were cached under this stamp.
+pub(crate) type ListingCache<'t> = &'t (dyn Fn(&RelPath, Stamp) -> Option<Names> + Sync);
 
 pub(crate) struct Folder {
     pub handle: Dir,
     pub path: RelPath,
-    /// From before it was listed.
+    /// Taken before the folder was listed.
     pub stamp: Option<Stamp>,
     pub names: Names,
     /// What patterns are matched against.
     absolute: PathBuf,
-    place: Place,
+    place: FolderAccess,
     /// `None` where ignore files are disregarded.
     ignores: Option<Ignores>,
 }
@@ -62,13 +62,13 @@ impl Entry {
 /// Regular files of one folder, in name order, that have yet to pass the [`Filter`].
 pub(crate) struct Batch {
     pub folder: Arc<Folder>,
-    places: Range<usize>,
+    positions: Range<usize>,
 }
 
 impl Batch {
-    /// Each file's place among its folder's entries, and its name.
+    /// Each file's position among its folder's entries, and its name.
     pub fn files(&self) -> impl Iterator<Item = (usize, &OsStr)> {
-        self.places.clone().map(|place| (place, &*self.folder.names[place].0))
+        self.positions.clone().map(|at| (at, &*self.folder.names[at].0))
     }
 }
 
@@ -90,14 +90,14 @@ impl Filter<'_> {
 
 struct Frame {
     folder: Arc<Folder>,
-    /// The places of the entries that are still to come.
+    /// The positions of the entries that are still to come.
     rest: Range<usize>,
 }
 
 /// Gives files and links, and the folders that are too deep to enter.
 pub(crate) struct Walk<'t> {
     pub filter: Filter<'t>,
-    recall: Recall<'t>,
+    cached_names: ListingCache<'t>,
     frames: Vec<Frame>,
     resume_at: Option<RelPath>,
     /// How many levels of folders to open.
@@ -111,25 +111,25 @@ pub(crate) struct Walk<'t> {
 impl<'t> Walk<'t> {
     /// A walk that leaves out all that sorts before `resume_at`.
     pub fn new(
-        tree: &'t Tree<'t>,
+        files: &'t Files<'t>,
         scope: Scope,
         resume_at: Option<RelPath>,
     ) -> Result<Self, FileError> {
-        Self::recalling(tree, scope, resume_at, &|_, _| None)
+        Self::with_cache(files, scope, resume_at, &|_, _| None)
     }
 
-    /// As [`Walk::new`], but it lists only the folders that `recall` does not know.
-    pub fn recalling(
-        tree: &'t Tree<'t>,
+    /// As [`Walk::new`], but it lists only the folders that `cached_names` does not know.
+    pub fn with_cache(
+        files: &'t Files<'t>,
         scope: Scope,
         resume_at: Option<RelPath>,
-        recall: Recall<'t>,
+        cached_names: ListingCache<'t>,
     ) -> Result<Self, FileError> {
-        let start = tree.locate(&tree.parse(scope.path.unwrap_or("."))?, LastLink::Follow)?;
+        let start = files.locate(&files.parse(scope.path.unwrap_or("."))?, LastLink::Follow)?;
         let (name, path) = (start.name().to_owned(), start.path);
         let (parent, metadata) =
             start.found.ok_or_else(|| FileError::NotFound { path: path.clone() })?;
-        let (policy, root) = (tree.policy, tree.policy.root());
+        let (policy, root) = (files.policy, files.policy.root());
         let mut glob = OverrideBuilder::new(root);
         if let Some(pattern) = scope.glob {
             check_length(pattern, "bytes of `glob`")?;
@@ -137,7 +137,7 @@ impl<'t> Walk<'t> {
         }
         let mut walk = Self {
             filter: Filter { policy, glob: glob.build().map_err(FileError::InvalidGlob)? },
-            recall,
+            cached_names,
             frames: Vec::new(),
             resume_at,
             depth: usize::MAX,
@@ -169,15 +169,15 @@ impl<'t> Walk<'t> {
 
     /// The next regular files, left to the caller to filter, so that threads can share that work.
     /// They share a folder, which bounds the handles that are open at once.
-    pub fn next_batch(&mut self, most: usize) -> Option<Batch> {
+    pub fn next_batch(&mut self, max: usize) -> Option<Batch> {
         loop {
             let Frame { folder, rest } = self.next_frame()?;
-            let is_file = |&place: &usize| folder.names[place].1.is_file();
-            let places =
-                rest.start..rest.start + rest.clone().take(most).take_while(is_file).count();
-            if !places.is_empty() {
-                rest.start = places.end;
-                return Some(Batch { folder: folder.clone(), places });
+            let is_file = |&at: &usize| folder.names[at].1.is_file();
+            let positions =
+                rest.start..rest.start + rest.clone().take(max).take_while(is_file).count();
+            if !positions.is_empty() {
+                rest.start = positions.end;
+                return Some(Batch { folder: folder.clone(), positions });
             }
             self.step();
         }
@@ -225,15 +225,15 @@ impl<'t> Walk<'t> {
     /// Lists a folder, which so far has only the ignore rules from around it.
     fn enter(&mut self, mut folder: Folder) -> io::Result<()> {
         folder.stamp = Stamp::at(&folder.handle, ".".as_ref());
-        let known = folder.stamp.and_then(|stamp| (self.recall)(&folder.path, stamp));
+        let known = folder.stamp.and_then(|stamp| (self.cached_names)(&folder.path, stamp));
         folder.names = known.map_or_else(|| list(&folder.handle), Ok)?;
         if let Some(ignores) = &mut folder.ignores {
-            let holds = |name: &OsStr| place_of(&folder.names, name).is_ok();
+            let holds = |name: &OsStr| position_of(&folder.names, name).is_ok();
             *ignores = ignores.inside(&folder.handle, &folder.absolute, holds);
         }
         let resumed = self.resume_at.as_ref().and_then(|resume_at| resume_at.below(&folder.path));
         let first = resumed.as_ref().and_then(|path| path.names().next()).unwrap_or_default();
-        let (Ok(start) | Err(start)) = place_of(&folder.names, first);
+        let (Ok(start) | Err(start)) = position_of(&folder.names, first);
         self.frames.push(Frame { rest: start..folder.names.len(), folder: folder.into() });
         Ok(())
     }
@@ -255,7 +255,7 @@ fn list(folder: &Dir) -> io::Result<Names> {
 }
 
 /// Where a name is among a folder's entries, or else where it would be.
-pub(crate) fn place_of(names: &Names, name: &OsStr) -> Result<usize, usize> {
+pub(crate) fn position_of(names: &Names, name: &OsStr) -> Result<usize, usize> {
     names.binary_search_by(|entry| (*entry.0).cmp(name))
 }
 

@@ -14,7 +14,7 @@ use probridge_scripts::Runner;
 use probridge_workspace::audit::{self, Audit};
 use probridge_workspace::edit::Editor;
 use probridge_workspace::journal::{Event, Journal, Origin};
-use probridge_workspace::{Tree, content};
+use probridge_workspace::{Files, content};
 use rmcp::model::JsonObject;
 use serde_json::Value;
 
@@ -163,8 +163,8 @@ impl Call {
         Origin { workspace: self.workspace.root().to_string(), tag: self.tag.clone() }
     }
 
-    pub fn tree(&self) -> Result<Tree<'_>, Problem> {
-        Ok(Tree::open(self.workspace.policy())?)
+    pub fn tree(&self) -> Result<Files<'_>, Problem> {
+        Ok(Files::open(self.workspace.policy())?)
     }
 
     pub fn editor(&self) -> Result<Editor<'_>, Problem> {

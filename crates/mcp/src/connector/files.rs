@@ -5,7 +5,7 @@ use probridge_policy::Grant;
 use probridge_workspace::Scope;
 use probridge_workspace::budget::{Budget, CONTENT_BYTES};
 use probridge_workspace::edit::{Edit, Operation};
-use probridge_workspace::read::{Page, PageOrError, Window};
+use probridge_workspace::read::{FilePage, PageOrError, ReadRange};
 use probridge_workspace::search::Query;
 use serde_json::json;
 
@@ -172,7 +172,7 @@ fn list(call: &Call, args: List) -> Result<Output, Problem> {
 }
 
 fn read(call: &Call, args: Read) -> Result<Output, Problem> {
-    let window = Window {
+    let window = ReadRange {
         start_line: args.start_line,
         line_count: args.line_count,
         cursor: args.cursor.as_deref(),
@@ -180,11 +180,11 @@ fn read(call: &Call, args: Read) -> Result<Output, Problem> {
     page(call.tree()?.read(&args.path, window)?)
 }
 
-pub(super) fn page(page: Page) -> Result<Output, Problem> {
+pub(super) fn page(page: FilePage) -> Result<Output, Problem> {
     Ok(with_image(Output::json(&page)?, page))
 }
 
-fn with_image(output: Output, page: Page) -> Output {
+fn with_image(output: Output, page: FilePage) -> Output {
     match page.image {
         Some((media_type, data)) => output.with_image(data, media_type),
         None => output,

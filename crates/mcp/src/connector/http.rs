@@ -16,7 +16,7 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
 use super::{Connector, ConnectorError, REQUEST_BYTES, SECRET_HEADER, Secret};
-use crate::line::{MOST_VALUES, is_too_intricate};
+use crate::line::{MAX_VALUES, is_too_intricate};
 
 const IDLE_LIMIT: Duration = Duration::from_mins(5);
 
@@ -71,7 +71,7 @@ impl Connector {
                         None => (
                             StatusCode::PAYLOAD_TOO_LARGE,
                             format!(
-                                "Send at most {} MiB, and {MOST_VALUES} JSON values.",
+                                "Send at most {} MiB, and {MAX_VALUES} JSON values.",
                                 REQUEST_BYTES >> 20
                             ),
                         ),

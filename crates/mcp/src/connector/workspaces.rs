@@ -6,7 +6,7 @@ use probridge_core::{Problem, WorkspaceRoot};
 use probridge_git::{Branch, Git};
 use probridge_policy::{Gate, Grant, Repo, Workspace};
 use probridge_workspace::budget::{Budget, CONTENT_BYTES, position};
-use probridge_workspace::{Scope, Tree, is_default};
+use probridge_workspace::{Files, Scope, is_default};
 use serde::Serialize;
 use serde_json::json;
 
@@ -111,7 +111,7 @@ fn overview(gate: &Gate, workspace: &Workspace) -> Overview {
         Ok(status) => (status, None),
         Err(error) => (None, Some(Problem::from(error).code)),
     };
-    let tree = Tree::open(workspace.policy()).ok();
+    let tree = Files::open(workspace.policy()).ok();
     let list = |path| {
         // Rule files are often kept out of git.
         let scope = Scope { path, glob: None, include_ignored: true };

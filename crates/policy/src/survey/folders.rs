@@ -6,20 +6,20 @@ use std::ffi::OsString;
 use std::fs::FileType;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use cap_fs_ext::{FollowSymlinks, MetadataExt, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, OpenOptions};
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::DEPENDENCY_FOLDERS;
 use super::watch::Watch;
 use crate::keys::{SNIFFED_BYTES, holds_private_key, is_data, is_in_history};
-use crate::{Access, Kind, Place, Policy, Stamp};
+use crate::{Access, FolderAccess, Kind, Policy, Stamp};
 
-const MOST_WORKSPACES: usize = 8;
+const MAX_WORKSPACES: usize = 8;
 /// Fewer stamps than this are checked in about a millisecond, which is not worth the user's watches.
-const WATCHED_FROM: usize = 1000;
+const MIN_STAMPS_TO_WATCH: usize = 1000;
 
 /// Most recently used first.
 static KEPT: Mutex<Vec<Folders>> = Mutex::new(Vec::new());
@@ -65,7 +65,7 @@ impl Folders {
     /// The folders as they are now.
     pub(super) fn of(policy: &Policy) -> Self {
         let key = format!("{policy:?}");
-        let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = KEPT.lock();
         let earlier = kept.extract_if(.., |other| other.key == key).last();
         drop(kept);
         let root = Dir::open_ambient_dir(policy.root(), cap_std::ambient_authority()).ok();
@@ -82,9 +82,9 @@ impl Folders {
     /// Keeps them for the next survey.
     pub(super) fn keep(mut self) {
         self.root = None;
-        let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = KEPT.lock();
         kept.insert(0, self);
-        kept.truncate(MOST_WORKSPACES);
+        kept.truncate(MAX_WORKSPACES);
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (&Path, &Folder)> {
@@ -118,7 +118,7 @@ impl Folders {
         }
         let stamps: usize = self.folders.values().map(|it| 1 + it.data_files.len()).sum();
         let open = self.iter().filter(|(_, folder)| !folder.is_closed).map(|(path, _)| path);
-        self.watch = (stamps >= WATCHED_FROM).then(|| Watch::over(root, open)).flatten();
+        self.watch = (stamps >= MIN_STAMPS_TO_WATCH).then(|| Watch::over(root, open)).flatten();
         self.folders.values_mut().for_each(|folder| folder.is_read = false);
         let has_changed = |(path, folder): &(&PathBuf, &Folder)| !folder.is_at(&self.root, path);
         self.folders.par_iter().filter(has_changed).map(|(path, _)| path.clone()).collect()
@@ -179,7 +179,14 @@ impl Folder {
         Some(folder)
     }
 
-    fn add(&mut self, policy: &Policy, place: &Place, at: &Path, name: OsString, found: FileType) {
+    fn add(
+        &mut self,
+        policy: &Policy,
+        place: &FolderAccess,
+        at: &Path,
+        name: OsString,
+        found: FileType,
+    ) {
         let access =
             policy.judge(place, &name, if found.is_dir() { Kind::Folder } else { Kind::File });
         if access != Access::Denied {

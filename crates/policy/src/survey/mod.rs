@@ -34,7 +34,7 @@ pub struct Survey {
 
 /// How closely a survey looks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Look {
+pub enum SurveyDepth {
     /// At names alone.
     Names,
     /// Also into each data file, for a private key.
@@ -44,7 +44,7 @@ pub enum Look {
 impl Policy {
     /// Walks the workspace for guarded paths. It leaves out installed dependencies and Cargo's
     /// `target`, so a sandbox must keep scripts from moving a secret's folder into those.
-    pub fn survey(&self, look: Look) -> Result<Survey, AccessError> {
+    pub fn survey(&self, look: SurveyDepth) -> Result<Survey, AccessError> {
         let mut survey = Survey::default();
         let mut trusted = self.trusted_from(Path::new(""))?;
         if self.place(Path::new("")).access() == Access::ReadOnly {
@@ -83,7 +83,7 @@ impl Policy {
                 }
             }
         }
-        if look == Look::Contents {
+        if look == SurveyDepth::Contents {
             survey.secrets.extend(folders.private_keys(self).iter().map(|key| absolute(key)));
         }
         folders.keep();

@@ -19,7 +19,7 @@ pub(super) struct Watch {
     root: PathBuf,
     /// A folder may have had several paths.
     paths: HashMap<i32, BTreeSet<PathBuf>>,
-    most_watches: usize,
+    max_watches: usize,
     /// A mount changes what a path holds, with no event.
     mounts: Vec<u8>,
 }
@@ -28,13 +28,13 @@ impl Watch {
     /// Watches these folders below `root`, if it can watch them all.
     pub(super) fn over<'a>(root: &Path, folders: impl Iterator<Item = &'a Path>) -> Option<Self> {
         let limit = std::fs::read_to_string("/proc/sys/fs/inotify/max_user_watches").ok()?;
-        let most_watches = limit.trim().parse::<usize>().ok()? / SHARE_OF_WATCHES;
-        let folders = Some(folders.collect::<Vec<_>>()).filter(|all| all.len() < most_watches)?;
+        let max_watches = limit.trim().parse::<usize>().ok()? / SHARE_OF_WATCHES;
+        let folders = Some(folders.collect::<Vec<_>>()).filter(|all| all.len() < max_watches)?;
         let mut watch = Self {
             events: inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok()?,
             root: root.into(),
             paths: HashMap::new(),
-            most_watches,
+            max_watches,
             mounts: mounts()?,
         };
         folders.into_iter().all(|folder| watch.add(folder)).then_some(watch)
@@ -46,7 +46,7 @@ impl Watch {
         let reads = WatchFlags::ACCESS | WatchFlags::OPEN | WatchFlags::CLOSE_NOWRITE;
         let flags = (WatchFlags::ALL_EVENTS - reads) | WatchFlags::ONLYDIR;
         Stamp::is_exact_in(&absolute)
-            && self.paths.len() < self.most_watches
+            && self.paths.len() < self.max_watches
             && inotify::add_watch(&self.events, absolute, flags)
                 .map(|id| self.paths.entry(id).or_default().insert(folder.into()))
                 .is_ok()

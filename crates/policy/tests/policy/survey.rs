@@ -1,4 +1,4 @@
-use probridge_policy::Look;
+use probridge_policy::SurveyDepth;
 
 use super::*;
 
@@ -19,7 +19,7 @@ fn a_survey_finds_what_a_sandbox_must_guard() {
     for file in files {
         world.write(&format!("app/{file}"), "");
     }
-    let survey = world.open("app").unwrap().policy().survey(Look::Names).unwrap();
+    let survey = world.open("app").unwrap().policy().survey(SurveyDepth::Names).unwrap();
     assert_eq!(
         world.relative(&survey.secrets),
         [".codex/auth.json", ".env", ".ssh", "api/certs/tls.key"]
@@ -75,7 +75,9 @@ fn key() -> String {
 }
 
 fn secrets_of(world: &World) -> Vec<String> {
-    world.relative(&world.open("app").unwrap().policy().survey(Look::Contents).unwrap().secrets)
+    world.relative(
+        &world.open("app").unwrap().policy().survey(SurveyDepth::Contents).unwrap().secrets,
+    )
 }
 
 #[cfg(unix)]

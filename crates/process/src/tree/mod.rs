@@ -14,7 +14,7 @@ use table::Members;
 /// How long killed processes get to disappear.
 const KILL_WAIT: Duration = Duration::from_secs(5);
 
-/// A word in a tree's environment, by which its members are known once their parents are gone.
+/// An environment variable that identifies a tree's processes even after their parents exit.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Marker(String);
 
@@ -99,7 +99,7 @@ impl Drop for Tree {
     }
 }
 
-/// Polls, eagerly at first, since what is awaited is usually about to happen.
+/// Polls with exponential backoff, since the wait is usually short.
 fn wait_until(limit: Duration, mut is_done: impl FnMut() -> bool) {
     let (start, mut pause) = (Instant::now(), Duration::from_micros(100));
     while !is_done() && start.elapsed() < limit {

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use probridge_policy::{Access, Kind, RelPath};
-use probridge_workspace::read::Window;
+use probridge_workspace::read::ReadRange;
 
 use super::Finder;
 use crate::ScriptError;
 
 /// How much of a file is read.
-pub(super) const MOST_BYTES: usize = 2 << 20;
+pub(super) const MAX_BYTES: usize = 2 << 20;
 
 pub(super) struct Folder<'a> {
     pub(super) finder: &'a Finder<'a>,
@@ -36,11 +36,11 @@ impl Folder<'_> {
         let path = self.path.child(name.as_ref()).to_string();
         let (mut text, mut cursor) = (String::new(), None);
         loop {
-            let window = Window { cursor: cursor.as_deref(), ..Window::default() };
-            let page = self.finder.tree.read(&path, window)?;
+            let window = ReadRange { cursor: cursor.as_deref(), ..ReadRange::default() };
+            let page = self.finder.files.read(&path, window)?;
             text.extend(page.content);
             cursor = page.next_cursor;
-            if cursor.is_none() || text.len() > MOST_BYTES {
+            if cursor.is_none() || text.len() > MAX_BYTES {
                 return Ok(Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n")));
             }
         }

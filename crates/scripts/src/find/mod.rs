@@ -12,13 +12,13 @@ use std::time::{Duration, Instant};
 use probridge_core::text::excerpt;
 use probridge_policy::{RelPath, Workspace};
 use probridge_sandbox::Host;
-use probridge_workspace::{Scope, Tree};
+use probridge_workspace::{Files, Scope};
 
 use crate::{Kind, Script, ScriptError};
 use folder::Folder;
 
-const DEEPEST: usize = 4;
-const MOST_SCRIPTS: usize = 10_000;
+const MAX_DEPTH: usize = 4;
+const MAX_SCRIPTS: usize = 10_000;
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 /// Folders of other people's projects, or of projects that are only test data.
 #[rustfmt::skip]
@@ -28,14 +28,14 @@ const SKIPPED: [&str; 9] = [
 ];
 
 /// A script as one tool offers it.
-struct Offer {
+struct Candidate {
     name: String,
     words: Vec<String>,
     /// What the tool will run in turn, where that is known.
     body: Option<String>,
 }
 
-impl Offer {
+impl Candidate {
     fn new(name: &str, words: &[&str]) -> Self {
         Self {
             name: name.into(),
@@ -45,16 +45,16 @@ impl Offer {
     }
 }
 
-type Source = fn(&Folder) -> Result<Vec<Offer>, ScriptError>;
-/// Where two offer one name, the first gets it and the other is `make:test` or the like. What the
+type Source = fn(&Folder) -> Result<Vec<Candidate>, ScriptError>;
+/// Where two tools offer one name, the first gets it and the other is `make:test` or the like. What the
 /// project has written comes before what a toolchain does by default.
 const SOURCES: [(&str, Source); 6] = [
-    ("node", node::offers),
+    ("node", node::candidates),
     ("just", recipes::of_just),
     ("make", recipes::of_make),
     ("cargo", compiled::of_cargo),
     ("go", compiled::of_go),
-    ("python", python::offers),
+    ("python", python::candidates),
 ];
 
 /// The scripts of a workspace.
@@ -72,13 +72,13 @@ pub struct Found {
 pub struct Finder<'a> {
     host: &'a Host,
     workspace: &'a Workspace,
-    tree: Tree<'a>,
+    files: Files<'a>,
 }
 
 impl<'a> Finder<'a> {
     /// A finder for the workspace as it is now.
     pub fn new(host: &'a Host, workspace: &'a Workspace) -> Result<Self, ScriptError> {
-        Ok(Self { host, workspace, tree: Tree::open(workspace.policy())? })
+        Ok(Self { host, workspace, files: Files::open(workspace.policy())? })
     }
 
     /// All scripts down to four folders deep, but for ignored folders and dependencies.
@@ -88,10 +88,10 @@ impl<'a> Finder<'a> {
         let mut pending = VecDeque::from([RelPath::default()]);
         while let Some(folder) = pending.pop_front().filter(|_| !found.is_partial) {
             self.add_scripts(&folder, &mut found);
-            if folder.names().count() < DEEPEST {
+            if folder.names().count() < MAX_DEPTH {
                 pending.extend(self.subfolders(&folder));
             }
-            let is_spent = start.elapsed() > TIME_LIMIT || found.scripts.len() > MOST_SCRIPTS;
+            let is_spent = start.elapsed() > TIME_LIMIT || found.scripts.len() > MAX_SCRIPTS;
             found.is_partial = is_spent && !pending.is_empty();
         }
         found
@@ -106,7 +106,7 @@ impl<'a> Finder<'a> {
         if found.scripts.iter().all(|script| script.name != name)
             && let Some((folder, short)) = name.rsplit_once('/')
         {
-            let folder = self.tree.parse(folder)?;
+            let folder = self.files.parse(folder)?;
             self.workspace.policy().check_read(&folder, probridge_policy::Kind::Folder)?;
             wanted = qualified(&folder, short);
             found = Found::default();
@@ -136,11 +136,11 @@ impl<'a> Finder<'a> {
             found.scripts[first..].iter().map(|script| script.name.clone()).collect();
         let folder = Folder { finder: self, path: path.clone() };
         for (tool, source) in SOURCES {
-            let offers = source(&folder).unwrap_or_else(|problem| {
+            let candidates = source(&folder).unwrap_or_else(|problem| {
                 found.problems.push(problem);
                 Vec::new()
             });
-            for Offer { name, words, body } in offers {
+            for Candidate { name, words, body } in candidates {
                 let Some(kind) = Kind::of(&name) else { continue };
                 let names = [qualified(path, &name), qualified(path, &format!("{tool}:{name}"))];
                 let Some(name) = names.into_iter().find(|name| taken.insert(name.clone())) else {
@@ -181,7 +181,7 @@ impl<'a> Finder<'a> {
     fn subfolders(&self, folder: &RelPath) -> Vec<RelPath> {
         let path = folder.to_string();
         let scope = Scope { path: Some(&path), glob: Some("*/"), include_ignored: false };
-        let listed = self.tree.list(scope, Some(1), None).map(|listing| listing.files);
+        let listed = self.files.list(scope, Some(1), None).map(|listing| listing.files);
         let is_wanted = |inner: &RelPath| {
             let name = inner.names().next_back().unwrap_or_default().to_string_lossy();
             !name.starts_with('.') && !SKIPPED.contains(&&*name)
@@ -189,7 +189,7 @@ impl<'a> Finder<'a> {
         let folders = listed
             .iter()
             .flatten()
-            .filter_map(|entry| self.tree.parse(entry.strip_suffix('/')?).ok());
+            .filter_map(|entry| self.files.parse(entry.strip_suffix('/')?).ok());
         folders.filter(is_wanted).collect()
     }
 }

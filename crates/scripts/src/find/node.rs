@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::folder::MOST_BYTES;
-use super::{Folder, Offer};
+use super::folder::MAX_BYTES;
+use super::{Candidate, Folder};
 use crate::ScriptError;
 
 const MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
@@ -18,24 +18,24 @@ const LOCK_FILES: [(&str, &str); 7] = [
     ("npm-shrinkwrap.json", "npm"),
 ];
 
-pub(super) fn offers(folder: &Folder) -> Result<Vec<Offer>, ScriptError> {
+pub(super) fn candidates(folder: &Folder) -> Result<Vec<Candidate>, ScriptError> {
     let Some(package) = package(folder)? else { return Ok(Vec::new()) };
     let manager = manager(folder);
     let scripts = package["scripts"].as_object().into_iter().flatten();
-    let offer = |(name, body): (&String, &Value)| {
-        Some(Offer {
+    let candidate = |(name, body): (&String, &Value)| {
+        Some(Candidate {
             body: Some(body.as_str()?.into()),
-            ..Offer::new(name, &[manager, "run", name])
+            ..Candidate::new(name, &[manager, "run", name])
         })
     };
-    Ok(scripts.filter_map(offer).collect())
+    Ok(scripts.filter_map(candidate).collect())
 }
 
 fn package(folder: &Folder) -> Result<Option<Value>, ScriptError> {
     let parse = |text: String| {
         serde_json::from_str(&text).map_err(|error| ScriptError::InvalidManifest {
             path: folder.path.child("package.json".as_ref()).to_string(),
-            detail: match text.len() > MOST_BYTES {
+            detail: match text.len() > MAX_BYTES {
                 true => "it is larger than the limit of 2 MiB".into(),
                 false => error.to_string(),
             },

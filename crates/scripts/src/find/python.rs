@@ -1,6 +1,6 @@
 //! Python projects: the tools that their files mention, run in the project's own environment.
 
-use super::{Folder, Offer};
+use super::{Candidate, Folder};
 use crate::ScriptError;
 
 #[rustfmt::skip]
@@ -16,7 +16,7 @@ const TOOLS: [(&str, &[&str], &str); 4] = [
     ("typecheck", &["pyright"], "pyrightconfig.json"),
 ];
 
-pub(super) fn offers(folder: &Folder) -> Result<Vec<Offer>, ScriptError> {
+pub(super) fn candidates(folder: &Folder) -> Result<Vec<Candidate>, ScriptError> {
     let files = PROJECT_FILES.iter().filter_map(|name| folder.read(&[name]).transpose());
     let files = files.collect::<Result<Vec<_>, _>>()?;
     // A folder of scripts and their tests is a project too, but a project's `tests` is not another.
@@ -31,26 +31,26 @@ pub(super) fn offers(folder: &Folder) -> Result<Vec<Offer>, ScriptError> {
     };
     let python = interpreter(folder);
     let python: Vec<_> = python.iter().map(String::as_str).collect();
-    let offer =
-        |name, args: &[&[&str]]| Offer::new(name, &[python.clone(), args.concat()].concat());
+    let candidate =
+        |name, args: &[&[&str]]| Candidate::new(name, &[python.clone(), args.concat()].concat());
 
-    let mut offers = Vec::new();
+    let mut candidates = Vec::new();
     let uses_pytest = mentions("pytest") || folder.has("pytest.ini") || folder.has("conftest.py");
     if folder.has("manage.py") && !uses_pytest {
-        offers.push(offer("test", &[&["manage.py", "test"]]));
+        candidates.push(candidate("test", &[&["manage.py", "test"]]));
     } else if uses_pytest || has_tests() {
-        offers.push(offer("test", &[&["-m", "pytest"]]));
+        candidates.push(candidate("test", &[&["-m", "pytest"]]));
     }
     if folder.has("manage.py") {
-        offers.push(offer("check", &[&["manage.py", "check"]]));
-        offers.push(offer("dev", &[&["manage.py", "runserver"]]));
+        candidates.push(candidate("check", &[&["manage.py", "check"]]));
+        candidates.push(candidate("dev", &[&["manage.py", "runserver"]]));
     }
     for (name, args, config) in TOOLS {
         if mentions(args[0]) || folder.has(config) {
-            offers.push(offer(name, &[&["-m"], args]));
+            candidates.push(candidate(name, &[&["-m"], args]));
         }
     }
-    Ok(offers)
+    Ok(candidates)
 }
 
 fn has_test_files(folder: &Folder, inner: &str) -> bool {

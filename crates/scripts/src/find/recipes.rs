@@ -4,13 +4,13 @@ use std::collections::HashSet;
 
 use probridge_policy::RelPath;
 
-use super::folder::MOST_BYTES;
-use super::{Folder, Offer};
+use super::folder::MAX_BYTES;
+use super::{Candidate, Folder};
 use crate::{Kind, ScriptError};
 
-const MOST_INCLUDES: usize = 100;
+const MAX_INCLUDES: usize = 100;
 
-pub(super) fn of_make(folder: &Folder) -> Result<Vec<Offer>, ScriptError> {
+pub(super) fn of_make(folder: &Folder) -> Result<Vec<Candidate>, ScriptError> {
     let text = folder.read(&["GNUmakefile", "makefile", "Makefile"])?.unwrap_or_default();
     let mut lines = text.replace("\\\n", " ");
     // Plainly named includes hold many projects' targets.
@@ -18,26 +18,26 @@ pub(super) fn of_make(folder: &Folder) -> Result<Vec<Offer>, ScriptError> {
         text.lines().filter_map(|line| line.trim_start_matches('-').strip_prefix("include "));
     let files =
         includes.flat_map(str::split_whitespace).filter_map(|file| RelPath::new(file.as_ref()));
-    for file in files.take(MOST_INCLUDES) {
-        let Some((inner, name)) = file.split().filter(|_| lines.len() <= MOST_BYTES) else {
+    for file in files.take(MAX_INCLUDES) {
+        let Some((inner, name)) = file.split().filter(|_| lines.len() <= MAX_BYTES) else {
             continue;
         };
         let inner = Folder { path: folder.path.join(&inner), ..*folder };
         let more = inner.read(&[&name.to_string_lossy()]).ok().flatten().unwrap_or_default();
         lines.extend(["\n", &more.replace("\\\n", " ")]);
     }
-    Ok(offers("make", make_targets(&lines)))
+    Ok(candidates("make", make_targets(&lines)))
 }
 
-pub(super) fn of_just(folder: &Folder) -> Result<Vec<Offer>, ScriptError> {
+pub(super) fn of_just(folder: &Folder) -> Result<Vec<Candidate>, ScriptError> {
     let text = folder.read(&["justfile", "Justfile", "JUSTFILE", ".justfile"])?.unwrap_or_default();
-    Ok(offers("just", just_recipes(&text)))
+    Ok(candidates("just", just_recipes(&text)))
 }
 
-fn offers(program: &str, names: Vec<&str>) -> Vec<Offer> {
+fn candidates(program: &str, names: Vec<&str>) -> Vec<Candidate> {
     let mut seen = HashSet::new();
     let names = names.into_iter().filter(|name| Kind::of(name).is_some() && seen.insert(*name));
-    names.map(|name| Offer::new(name, &[program, name])).collect()
+    names.map(|name| Candidate::new(name, &[program, name])).collect()
 }
 
 fn make_targets(text: &str) -> Vec<&str> {

@@ -9,16 +9,16 @@ use probridge_core::limits::WRITTEN_FILE_BYTES;
 use probridge_policy::{Grant, Kind, RelPath, Workspace};
 use serde::Serialize;
 
+use crate::files::LastLink;
 use crate::journal::{Action, Journal, Node, Origin, Plan, Receipt};
-use crate::tree::LastLink;
-use crate::{FileError, Tree, content};
+use crate::{FileError, Files, content};
 
 pub use trash::Trashed;
 
 /// The most edits in one call.
-const MOST_EDITS: usize = 200;
+const MAX_EDITS: usize = 200;
 /// Each new folder is reached from the root, and all other writes wait meanwhile.
-const DEEPEST_NEW_FILE: usize = 64;
+const MAX_NEW_FILE_DEPTH: usize = 64;
 /// The most file content that one call holds in memory.
 const BATCH_BYTES: usize = 4 * WRITTEN_FILE_BYTES;
 
@@ -55,7 +55,7 @@ pub enum Operation {
 /// Makes changes in a workspace that has the write grant.
 #[derive(Debug)]
 pub struct Editor<'a> {
-    tree: Tree<'a>,
+    files: Files<'a>,
     journal: &'a Journal,
     origin: Origin,
 }
@@ -75,18 +75,18 @@ impl<'a> Editor<'a> {
     ) -> Result<Self, FileError> {
         workspace.require(Grant::Write)?;
         let origin = Origin { workspace: workspace.root().to_string(), tag: tag.map(String::from) };
-        Ok(Self { tree: Tree::open(workspace.policy())?, journal, origin })
+        Ok(Self { files: Files::open(workspace.policy())?, journal, origin })
     }
 
     /// Applies the edits in order, each to the result of those before it.
     pub fn apply(&self, edits: &[Edit]) -> Result<Receipt, FileError> {
         if edits.is_empty() {
             return Err(FileError::EmptyArgument { argument: "edits" });
-        } else if edits.len() > MOST_EDITS {
-            return Err(FileError::TooMany { what: "edits", limit: MOST_EDITS });
+        } else if edits.len() > MAX_EDITS {
+            return Err(FileError::TooMany { what: "edits", limit: MAX_EDITS });
         }
-        let still_stands = || edits.iter().all(|edit| self.stands(edit));
-        self.journal.change(&self.origin, Action::Edit, &edits, still_stands, |plan| {
+        let is_still_applied = || edits.iter().all(|edit| self.is_applied(edit));
+        self.journal.change(&self.origin, Action::Edit, &edits, is_still_applied, |plan| {
             let mut drafts = BTreeMap::new();
             for (edit, number) in edits.iter().zip(1..) {
                 self.draft(edit, &mut drafts).map_err(|cause| match edits.len() {
@@ -96,7 +96,7 @@ impl<'a> Editor<'a> {
             }
             for (path, draft) in drafts {
                 plan.write(
-                    self.tree.policy.root(),
+                    self.files.policy.root(),
                     path,
                     draft.before,
                     draft.bytes.unwrap_or_default(),
@@ -107,8 +107,8 @@ impl<'a> Editor<'a> {
     }
 
     /// Whether the file shows this edit as made already.
-    fn stands(&self, edit: &Edit) -> bool {
-        let opened = self.tree.parse(&edit.path).and_then(|path| self.tree.load(&path));
+    fn is_applied(&self, edit: &Edit) -> bool {
+        let opened = self.files.parse(&edit.path).and_then(|path| self.files.load(&path));
         opened.is_ok_and(|opened| {
             let text = content::as_text(&opened.bytes);
             match &edit.operation {
@@ -128,23 +128,23 @@ impl<'a> Editor<'a> {
         if !in_the_way.is_empty() {
             return Err(blocked(in_the_way));
         }
-        Ok(self.tree.policy.check_writes(plan.steps().map(|step| (&step.path, step.kind())))?)
+        Ok(self.files.policy.check_writes(plan.steps().map(|step| (&step.path, step.kind())))?)
     }
 
     fn draft(&self, edit: &Edit, drafts: &mut BTreeMap<RelPath, Draft>) -> Result<(), FileError> {
-        let given = self.tree.parse(&edit.path)?;
-        let located = self.tree.locate_exactly(&given, LastLink::Follow)?;
+        let given = self.files.parse(&edit.path)?;
+        let located = self.files.locate_exactly(&given, LastLink::Follow)?;
         let path = located.path.clone();
         if given.is_root() || edit.path.ends_with('/') {
             return Err(FileError::NotAFile { path });
         }
-        if located.found.is_none() && path.names().count() > DEEPEST_NEW_FILE {
+        if located.found.is_none() && path.names().count() > MAX_NEW_FILE_DEPTH {
             return Err(FileError::TooMany {
                 what: "names in a new file's path",
-                limit: DEEPEST_NEW_FILE,
+                limit: MAX_NEW_FILE_DEPTH,
             });
         }
-        self.tree.policy.check_writes([(&given, Kind::File), (&path, Kind::File)])?;
+        self.files.policy.check_writes([(&given, Kind::File), (&path, Kind::File)])?;
         let too_large = |what, limit: usize| FileError::TooLarge {
             path: path.clone(),
             what,

@@ -9,10 +9,10 @@ use probridge_policy::RelPath;
 use similar::Algorithm;
 
 use crate::FileError;
-use crate::journal::is_diffable;
+use crate::content::is_diffable;
 use crate::text::TextFile;
 
-const MOST_LINES_NAMED: usize = 21;
+const MAX_LINES_NAMED: usize = 21;
 const NEAREST_BYTES: usize = 2_000;
 
 /// Replaces the one place where `old` stands. LF and CRLF match each other.
@@ -31,7 +31,7 @@ pub(super) fn replace(
     // Overlapping matches count, since either could be the one meant.
     let after = |&at: &usize| Some(at + 1 + finder.find(&text.as_bytes()[at + 1..])?);
     let starts = std::iter::successors(finder.find(text.as_bytes()), after);
-    match starts.take(MOST_LINES_NAMED).collect::<Vec<_>>()[..] {
+    match starts.take(MAX_LINES_NAMED).collect::<Vec<_>>()[..] {
         [] => Err(FileError::NoMatch { path: path.clone(), nearest: nearest(&text, &old) }),
         [start] => rewrite(path, &file, &text, start..start + old.len(), &with_lf(new)),
         ref starts => {

@@ -7,14 +7,14 @@ use probridge_policy::{AccessError, Kind, RelPath, Workspace};
 use serde::Serialize;
 
 use super::Editor;
+use crate::files::LastLink;
 use crate::journal::{Action, Journal, Node, Receipt};
-use crate::tree::LastLink;
 use crate::{FileError, is_default};
 
 /// The most files and folders that one call moves to the trash.
-const TRASHED_ENTRIES: usize = 10_000;
+const MAX_ENTRIES: usize = 10_000;
 /// The most bytes that one call moves to the trash.
-const TRASHED_BYTES: u64 = 512 << 20;
+const MAX_BYTES: u64 = 512 << 20;
 
 /// One item in the trash.
 #[derive(Debug, Serialize)]
@@ -48,14 +48,14 @@ impl Journal {
 impl Editor<'_> {
     /// Moves a file, a link itself, or a folder with all that it holds to the trash.
     pub fn trash(&self, path: &str) -> Result<Receipt, FileError> {
-        let given = self.tree.parse(path)?;
+        let given = self.files.parse(path)?;
         self.journal.change(
             &self.origin,
             Action::Trash,
             &given,
             || false,
             |plan| {
-                let located = self.tree.locate_exactly(&given, LastLink::Keep)?;
+                let located = self.files.locate_exactly(&given, LastLink::Keep)?;
                 let top = located.path;
                 if top.is_root() {
                     return Err(FileError::RootNotTrashable);
@@ -65,7 +65,7 @@ impl Editor<'_> {
                 let mut found = Found { top: &top, entries: Vec::new(), bytes: 0 };
                 found.add(&parent, top.clone())?;
 
-                let policy = self.tree.policy;
+                let policy = self.files.policy;
                 policy.check_writes([(&given, found.entries[0].1), (&top, found.entries[0].1)])?;
                 let guarded = || FileError::FolderHoldsGuardedFiles { path: top.clone() };
                 policy
@@ -77,8 +77,8 @@ impl Editor<'_> {
                         other => other.into(),
                     })?;
                 for (path, _) in found.entries {
-                    if self.tree.conceals(&path) {
-                        return Err(match self.tree.load(&path) {
+                    if self.files.is_secret_by_content(&path) {
+                        return Err(match self.files.load(&path) {
                             Err(cause)
                                 if path == top || matches!(cause, FileError::HardLink { .. }) =>
                             {
@@ -112,7 +112,7 @@ impl Editor<'_> {
                 let mut in_the_way = Vec::new();
                 for step in trashed.steps {
                     // The rules may have changed since, and a refusal must not name what they now hide.
-                    self.tree.policy.check_read(&step.path, step.kind()).map_err(|_| missing())?;
+                    self.files.policy.check_read(&step.path, step.kind()).map_err(|_| missing())?;
                     match plan.look(&step.root, &step.path)? {
                         Node::Absent => plan.set(&step.root, step.path, Node::Absent, step.before),
                         Node::Folder { .. } if step.kind() == Kind::Folder => {}
@@ -144,13 +144,13 @@ impl Found<'_> {
         self.bytes += metadata.len();
         self.entries
             .push((path.clone(), if metadata.is_dir() { Kind::Folder } else { Kind::File }));
-        if self.entries.len() > TRASHED_ENTRIES {
+        if self.entries.len() > MAX_ENTRIES {
             return Err(FileError::TooMany {
                 what: "files and folders to the trash",
-                limit: TRASHED_ENTRIES,
+                limit: MAX_ENTRIES,
             });
-        } else if self.bytes > TRASHED_BYTES {
-            let limit_mib = (TRASHED_BYTES >> 20) as usize;
+        } else if self.bytes > MAX_BYTES {
+            let limit_mib = (MAX_BYTES >> 20) as usize;
             return Err(FileError::TooLarge {
                 path: self.top.clone(),
                 what: "the trash",

@@ -7,21 +7,10 @@ use probridge_core::limits::WRITTEN_FILE_BYTES;
 use probridge_policy::RelPath;
 
 use super::Journal;
-use super::plan::Node;
-use super::record::{Change, ChangeKind, ChangedFile, net};
+use super::record::{Change, ChangeKind, ChangedFile};
+use super::step::{Node, net};
 use super::store::Store;
 use crate::{FileError, content};
-
-/// A diff takes tens of bytes for each line, however short the line.
-const MOST_DIFFED_LINES: usize = 500_000;
-
-/// Whether a text can be compared line by line in bounded memory.
-pub(crate) fn is_diffable(text: &str) -> bool {
-    // The patch's differ ends a line at a lone carriage return too.
-    b"\n\r"
-        .iter()
-        .all(|&end| memchr::memchr_iter(end, text.as_bytes()).count() <= MOST_DIFFED_LINES)
-}
 
 impl Journal {
     /// The combined effect of changes, given oldest first, as a unified diff.
@@ -59,7 +48,7 @@ fn text(store: &Store, node: &Node, path: &RelPath) -> Result<Option<String>, Fi
             let mut bytes = Vec::new();
             store.copy_out(sha256, &mut bytes, path)?;
             let text = (!content::is_binary(&bytes)).then(|| content::as_text(&bytes));
-            text.filter(|text| is_diffable(text)).map(String::from)
+            text.filter(|text| content::is_diffable(text)).map(String::from)
         }
     })
 }

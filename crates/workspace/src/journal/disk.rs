@@ -1,4 +1,4 @@
-//! Carrying out steps on disk, by handles and through no link.
+//! Applies steps on disk through directory handles, following no symlink.
 
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;
@@ -9,9 +9,9 @@ use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, File, Metadata, OpenOptions};
 use probridge_policy::RelPath;
 
-use super::plan::{Node, Step};
+use super::step::{Node, Step, mode_of};
 use super::store::Store;
-use crate::tree::{open_root, open_unfollowed, slot};
+use crate::files::{open_parent, open_root, open_unfollowed};
 use crate::{FileError, content};
 
 /// The workspaces that a change has touched so far.
@@ -21,7 +21,7 @@ pub(super) struct Disk {
 }
 
 impl Disk {
-    fn slot<'a>(
+    fn open_parent<'a>(
         &mut self,
         root: &Path,
         path: &'a RelPath,
@@ -30,21 +30,24 @@ impl Disk {
             let unusable = |cause| FileError::WorkspaceUnreachable { root: root.into(), cause };
             self.roots.insert(root.into(), open_root(root).map_err(unusable)?);
         }
-        slot(&self.roots[root], path).map_err(FileError::io("open", path))
+        open_parent(&self.roots[root], path).map_err(FileError::io("open", path))
     }
 
     pub fn look(&mut self, root: &Path, path: &RelPath) -> Result<Node, FileError> {
-        self.slot(root, path)?.map_or(Ok(Node::Absent), |(folder, name)| look(&folder, name, path))
+        self.open_parent(root, path)?
+            .map_or(Ok(Node::Absent), |(folder, name)| look(&folder, name, path))
     }
 
     pub fn open(&mut self, step: &Step) -> Result<File, FileError> {
-        let (folder, name) = self.slot(&step.root, &step.path)?.ok_or_else(|| changed(step))?;
+        let (folder, name) =
+            self.open_parent(&step.root, &step.path)?.ok_or_else(|| changed(step))?;
         open_unfollowed(&folder, name).map_err(FileError::io("read", &step.path))
     }
 
     /// The absolute paths of what is in the step's folder.
     pub fn children(&mut self, step: &Step) -> Result<Vec<PathBuf>, FileError> {
-        let (folder, name) = self.slot(&step.root, &step.path)?.ok_or_else(|| changed(step))?;
+        let (folder, name) =
+            self.open_parent(&step.root, &step.path)?.ok_or_else(|| changed(step))?;
         let list = || -> io::Result<_> {
             let entries = folder.open_dir_nofollow(name)?.entries()?;
             entries.map(|entry| Ok(step.absolute().join(entry?.file_name()))).collect()
@@ -52,7 +55,7 @@ impl Disk {
         list().map_err(FileError::io("list", &step.path))
     }
 
-    /// Turns `from` into `to` at the step's path in one atomic act, if `from` is still there.
+    /// Turns `from` into `to` at the step's path atomically, if `from` is still there.
     pub fn put(
         &mut self,
         step: &Step,
@@ -61,7 +64,8 @@ impl Disk {
         change_id: &str,
         store: &Store,
     ) -> Result<(), FileError> {
-        let (folder, name) = self.slot(&step.root, &step.path)?.ok_or_else(|| changed(step))?;
+        let (folder, name) =
+            self.open_parent(&step.root, &step.path)?.ok_or_else(|| changed(step))?;
         let staged = staged_name(change_id);
         let failed = |cause: io::Error| match cause.kind() {
             io::ErrorKind::AlreadyExists | io::ErrorKind::DirectoryNotEmpty => changed(step),
@@ -73,7 +77,7 @@ impl Disk {
                 store.copy_out(sha256, &mut file, &step.path)?;
                 finish_file(&file, *mode, folder.symlink_metadata(name).ok()).map_err(failed)?;
             }
-            // As late as can be, to leave the least room for someone else's save.
+            // Checked as late as possible, to narrow the race with another program's save.
             if !from.matches(&look(&folder, name, &step.path)?) {
                 return Err(changed(step));
             }
@@ -101,7 +105,7 @@ impl Disk {
 
     /// Removes the half-written file that a kill may have left beside the step's path.
     pub fn remove_staged(&mut self, step: &Step, change_id: &str) -> Result<(), FileError> {
-        if let Some((folder, _)) = self.slot(&step.root, &step.path)? {
+        if let Some((folder, _)) = self.open_parent(&step.root, &step.path)? {
             let _ = folder.remove_file(staged_name(change_id));
         }
         Ok(())
@@ -112,7 +116,7 @@ impl Disk {
         let mut synced = BTreeSet::new();
         for step in steps.iter().filter(|_| cfg!(unix)) {
             if synced.insert(step.absolute().with_file_name(""))
-                && let Some((folder, _)) = self.slot(&step.root, &step.path)?
+                && let Some((folder, _)) = self.open_parent(&step.root, &step.path)?
             {
                 // Some network file systems cannot either, and the change stands all the same.
                 let _ = folder.open(".").and_then(|folder| folder.sync_all());
@@ -148,11 +152,8 @@ fn look(folder: &Dir, name: &OsStr, path: &RelPath) -> Result<Node, FileError> {
 }
 
 #[cfg(unix)]
-pub(super) use unix::mode_of;
-#[cfg(unix)]
 use unix::{create, create_folder, create_link, finish_file};
-#[cfg(windows)]
-pub(super) use windows::mode_of;
+
 #[cfg(windows)]
 use windows::{create, create_folder, create_link, finish_file};
 
@@ -163,10 +164,6 @@ mod unix {
     };
 
     use super::*;
-
-    pub fn mode_of(metadata: &Metadata) -> Option<u32> {
-        Some(metadata.mode() & 0o7777)
-    }
 
     /// A file whose mode is still to be set is private until then.
     pub fn create(folder: &Dir, name: &str, mode: Option<u32>) -> io::Result<File> {
@@ -208,10 +205,6 @@ mod unix {
 #[cfg(windows)]
 mod windows {
     use super::*;
-
-    pub fn mode_of(_: &Metadata) -> Option<u32> {
-        None
-    }
 
     pub fn create(folder: &Dir, name: &str, _: Option<u32>) -> io::Result<File> {
         folder.open_with(name, OpenOptions::new().write(true).create_new(true))

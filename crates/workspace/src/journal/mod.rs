@@ -1,13 +1,14 @@
 //! The record of every change that the file tools make, which serves both undo and the trash.
 //!
-//! A change is written down, with the old and new contents, before any file is touched, and marked
+//! A change is recorded, with the old and new contents, before any file is touched, and marked
 //! as applied after the last. Whoever next finds one that is still pending rolls it back. A lock
-//! file keeps to one writer at a time, across processes, and dies with its holder.
+//! file allows one writer at a time across processes, and is released if its holder dies.
 
 mod diff;
 mod disk;
 mod plan;
 mod record;
+mod step;
 mod store;
 mod undo;
 
@@ -17,26 +18,26 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use probridge_config::StateDir;
+use probridge_core::files;
 use serde::Serialize;
 
-pub(crate) use diff::is_diffable;
-pub(crate) use plan::{Node, Plan};
+pub(crate) use plan::Plan;
 pub use record::{
-    Action, Change, ChangeKind, ChangedFile, Event, Filter, Origin, Receipt, Recorded,
+    Action, Change, ChangeKind, ChangedFile, Event, Filter, Origin, Receipt, Recorded, Undone,
 };
-pub use undo::Undone;
+pub(crate) use step::Node;
 
 use crate::{FileError, content};
 use disk::Disk;
-use plan::Step;
+use step::Step;
 use store::{State, Store};
 
 /// How long changes, and so the trash, are kept at the least.
 pub const RETENTION: Duration = Duration::from_hours(30 * 24);
 /// How long after a call the same call counts as a repeat of it.
 pub const REPEAT_WINDOW: Duration = Duration::from_mins(10);
-/// How many changes must agree that time has passed before a change prunes the journal.
-const CLOCK_WITNESSES: u32 = 20;
+/// Pruning measures age from the change this many back, so one jump of the clock deletes nothing.
+const PRUNE_LAG_CHANGES: u32 = 20;
 
 /// The journal of one state folder.
 #[derive(Clone, Debug)]
@@ -44,7 +45,7 @@ pub struct Journal {
     state: StateDir,
 }
 
-/// The store, while no one else can change files through it.
+/// The store, with the write lock held.
 struct Writer {
     store: Store,
     marker: PathBuf,
@@ -77,7 +78,7 @@ impl Journal {
         self.reader()?.events(filter)
     }
 
-    /// Forgets what is older than [`RETENTION`] at `now`. Changes prune too, more warily.
+    /// Forgets what is older than [`RETENTION`] at `now`. Each change also prunes.
     pub fn prune(&self, now: Timestamp) -> Result<(), FileError> {
         self.writer()?.store.prune(now - RETENTION)
     }
@@ -87,7 +88,7 @@ impl Journal {
         self.state.path().join("journal").exists()
     }
 
-    /// Keeps these tags' changes and events however old they get, in place of those held before.
+    /// Exempts these tags' changes and events from pruning. Replaces the previous list.
     pub fn hold(&self, tags: &[String]) -> Result<(), FileError> {
         self.reader()?.hold(tags)
     }
@@ -96,15 +97,15 @@ impl Journal {
         self.reader()?.trashed(workspace)
     }
 
-    /// Makes the change that `draw_up` plans, unless `request` repeats one whose effect still stands.
-    /// `still_stands` is asked when the files have changed in other ways since.
+    /// Makes the change that `build_plan` plans, unless `request` repeats one that is still applied.
+    /// `is_still_applied` is asked when the files have changed in other ways since.
     pub(crate) fn change(
         &self,
         origin: &Origin,
         action: Action,
         request: &impl Serialize,
-        still_stands: impl FnOnce() -> bool,
-        draw_up: impl FnOnce(&mut Plan) -> Result<(), FileError>,
+        is_still_applied: impl FnOnce() -> bool,
+        build_plan: impl FnOnce(&mut Plan) -> Result<(), FileError>,
     ) -> Result<Receipt, FileError> {
         let request =
             serde_json::to_vec(&(origin, action, request)).expect("a request is plain data");
@@ -114,12 +115,13 @@ impl Journal {
         if let Some(earlier) =
             writer.store.latest(&fingerprint, Timestamp::now() - REPEAT_WINDOW)?
             && !earlier.steps.is_empty()
-            && (earlier.steps.iter().all(|step| plan.finds(step, &step.after)) || still_stands())
+            && (earlier.steps.iter().all(|step| plan.finds(step, &step.after))
+                || is_still_applied())
         {
             return Ok(Receipt::new(&earlier, true));
         }
-        draw_up(&mut plan)?;
-        Ok(Receipt::new(&writer.carry_out(origin, action, &fingerprint, plan)?, false))
+        build_plan(&mut plan)?;
+        Ok(Receipt::new(&writer.apply(origin, action, &fingerprint, plan)?, false))
     }
 
     /// Present while a change may be pending.
@@ -133,7 +135,7 @@ impl Journal {
 
     fn writer(&self) -> Result<Writer, FileError> {
         let folder = self.state.subfolder("journal")?;
-        let lock = store::lock(&folder.join("write.lock"))?;
+        let lock = files::lock(&folder.join("write.lock")).map_err(store::unusable)?;
         let mut writer =
             Writer { store: Store::open(&folder)?, marker: self.marker(), _lock: lock };
         let mut is_clean = true;
@@ -149,7 +151,7 @@ impl Journal {
 }
 
 impl Writer {
-    fn carry_out(
+    fn apply(
         &mut self,
         origin: &Origin,
         action: Action,
@@ -170,9 +172,9 @@ impl Writer {
             reverses,
         };
         let others_pending = self.marker.exists();
-        let marker = StateDir::private_file().write(true).create(true).open(&self.marker);
+        let marker = files::private().write(true).create(true).open(&self.marker);
         marker.and_then(|marker| marker.sync_all()).map_err(store::unusable)?;
-        self.store.add_pending(&change, fingerprint, &contents, &mut disk)?;
+        self.store.add_pending(&change, fingerprint, &contents, |step| disk.open(step))?;
 
         let mut done = 0;
         let mut apply = || {
@@ -190,9 +192,8 @@ impl Writer {
             let _ = std::fs::remove_file(&self.marker);
         }
         outcome?;
-        // Age is told from an earlier change, so that a jump of the clock alone forgets nothing.
-        // The change stands whether or not this works.
-        if let Ok(Some(earlier)) = self.store.time_of_latest_but(CLOCK_WITNESSES) {
+        // A failure to prune does not affect the change.
+        if let Ok(Some(earlier)) = self.store.time_of_nth_latest(PRUNE_LAG_CHANGES) {
             let _ = self.store.prune(earlier.min(change.time) - RETENTION);
         }
         Ok(change)

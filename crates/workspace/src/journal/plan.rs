@@ -1,83 +1,13 @@
 //! A change before it is made: what each path is now, and what it is to become.
 
-use std::collections::{BTreeMap, HashMap};
-use std::ffi::OsString;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use cap_std::fs::Metadata;
-use probridge_policy::{Kind, RelPath};
-use serde::{Deserialize, Serialize};
+use probridge_policy::RelPath;
 
-use super::disk::{Disk, mode_of};
+use super::disk::Disk;
+use super::step::{Contents, Node, Step};
 use crate::{FileError, content};
-
-/// What is at a path. With no `mode`, a new entry gets the system's default, and any mode matches.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Node {
-    Absent,
-    File { sha256: String, mode: Option<u32> },
-    Folder { mode: Option<u32> },
-    Link { target: OsString },
-}
-
-impl Node {
-    pub fn file(sha256: String, metadata: &Metadata) -> Self {
-        Self::File { sha256, mode: mode_of(metadata) }
-    }
-
-    pub fn sha256(&self) -> Option<&str> {
-        match self {
-            Self::File { sha256, .. } => Some(sha256),
-            _ => None,
-        }
-    }
-
-    pub fn mode(&self) -> Option<u32> {
-        match self {
-            Self::File { mode, .. } | Self::Folder { mode } => *mode,
-            _ => None,
-        }
-    }
-
-    pub fn kind(&self) -> Kind {
-        if matches!(self, Self::Folder { .. }) { Kind::Folder } else { Kind::File }
-    }
-
-    /// Whether `actual` is what this describes.
-    pub fn matches(&self, actual: &Self) -> bool {
-        match (self, actual) {
-            (Self::File { sha256, mode }, _) if mode.is_none() || actual.mode().is_none() => {
-                actual.sha256() == Some(sha256)
-            }
-            (Self::Folder { .. }, Self::Folder { .. }) => true,
-            _ => self == actual,
-        }
-    }
-}
-
-/// One path going from one state to another.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Step {
-    pub root: PathBuf,
-    pub path: RelPath,
-    pub before: Node,
-    pub after: Node,
-}
-
-impl Step {
-    /// The same for a file whichever of two nested workspaces it was reached through.
-    pub fn absolute(&self) -> PathBuf {
-        self.root.join(self.path.as_path())
-    }
-
-    pub fn kind(&self) -> Kind {
-        if self.after == Node::Absent { self.before.kind() } else { self.after.kind() }
-    }
-}
-
-/// New contents, by hash.
-pub(super) type Contents = HashMap<String, Vec<u8>>;
 
 #[derive(Default)]
 pub(crate) struct Plan {
@@ -123,7 +53,7 @@ impl Plan {
         self.set(root, path, before, after);
     }
 
-    /// Plans the folders that are missing above new entries. Gives what stands where one must be.
+    /// Plans the folders that are missing above new entries. Returns any files in their way.
     pub fn add_parents(&mut self) -> Result<Vec<Step>, FileError> {
         let mut in_the_way = Vec::new();
         let arrivals = self.steps().filter(|step| step.after != Node::Absent);
@@ -149,8 +79,8 @@ impl Plan {
         Ok(in_the_way)
     }
 
-    /// Orders the steps so that each is one atomic act: removals from the inside out, then the
-    /// rest from the outside in. Only a file can replace a file at one stroke.
+    /// Orders the steps so that each is atomic: removals from the inside out, then the
+    /// rest from the outside in. Only a file can replace a file atomically.
     pub(super) fn into_parts(self) -> (Vec<Step>, Disk, Contents, Vec<String>) {
         let (mut removals, mut arrivals) = (Vec::new(), Vec::new());
         for step in self.steps.into_values() {

@@ -1,13 +1,13 @@
-//! What the journal tells its callers.
+//! The journal's public data types.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
 use probridge_policy::{Kind, RelPath};
 use serde::{Deserialize, Serialize};
 
-use super::plan::{Node, Step};
+use super::step::{Node, Step, net};
 use crate::budget::{Budget, CONTENT_BYTES};
 use crate::is_default;
 
@@ -116,15 +116,6 @@ impl ChangedFile {
     }
 }
 
-/// For each path, one step from its first state to its last.
-pub(super) fn net<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Vec<Step> {
-    let mut by_path: BTreeMap<PathBuf, Step> = BTreeMap::new();
-    for step in steps {
-        by_path.entry(step.absolute()).or_insert_with(|| step.clone()).after = step.after.clone();
-    }
-    by_path.into_values().collect()
-}
-
 /// The answer to a call that changes files.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -196,4 +187,16 @@ pub struct Filter {
     pub until: Option<Timestamp>,
     /// Only this many, the newest.
     pub limit: Option<u32>,
+}
+
+/// What an undo did.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Undone {
+    /// The undo itself.
+    #[serde(flatten)]
+    pub change: Change,
+    /// The workspaces that are gone, such as removed worktrees. Their changes stay in force.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub skipped_workspaces: BTreeSet<PathBuf>,
 }

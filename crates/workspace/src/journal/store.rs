@@ -1,12 +1,11 @@
 //! The journal's SQLite file.
 
-use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use probridge_config::StateDir;
+use probridge_core::files;
 use probridge_policy::RelPath;
 use rusqlite::types::{Type, Value};
 use rusqlite::{
@@ -15,9 +14,8 @@ use rusqlite::{
 };
 use sha2::{Digest, Sha256};
 
-use super::disk::Disk;
-use super::plan::{Contents, Step};
 use super::record::{Action, Change, Event, Filter, Origin, Recorded};
+use super::step::{Contents, Step};
 use crate::FileError;
 
 const FORMAT: u32 = 1;
@@ -58,21 +56,14 @@ pub(super) fn unusable(cause: io::Error) -> FileError {
     FileError::StateUnusable { what: "journal", cause }
 }
 
-/// Waits for a lock that lasts while the file is open.
-pub(super) fn lock(path: &Path) -> Result<File, FileError> {
-    let file = StateDir::private_file().write(true).create(true).open(path).map_err(unusable)?;
-    file.lock().map_err(unusable)?;
-    Ok(file)
-}
-
 impl Store {
     pub fn open(folder: &Path) -> Result<Self, FileError> {
         // SQLite does not wait for another connection that is switching the file to WAL.
-        let _opening = lock(&folder.join("open.lock"))?;
+        let _opening = files::lock(&folder.join("open.lock")).map_err(unusable)?;
         let path = folder.join("journal.db");
         // Closing a second descriptor would drop SQLite's locks, so an existing file is left alone.
         if !path.exists() {
-            StateDir::private_file().write(true).create(true).open(&path).map_err(unusable)?;
+            files::private().write(true).create(true).open(&path).map_err(unusable)?;
         }
         let db = Connection::open(path)?;
         db.busy_timeout(Duration::from_secs(40))?;
@@ -90,13 +81,13 @@ impl Store {
         Ok(Self(db))
     }
 
-    /// Writes a change down, with all the contents that making or undoing it will need.
+    /// Records a pending change, with all the contents that making or undoing it will need.
     pub fn add_pending(
         &mut self,
         change: &Change,
         fingerprint: &str,
         new: &Contents,
-        disk: &mut Disk,
+        mut open: impl FnMut(&Step) -> Result<cap_std::fs::File, FileError>,
     ) -> Result<(), FileError> {
         let db = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
         db.execute(
@@ -122,7 +113,7 @@ impl Store {
                 }
                 match new.get(sha256) {
                     Some(bytes) => copy_in(&db, sha256, &bytes[..], step)?,
-                    None => copy_in(&db, sha256, disk.open(step)?, step)?,
+                    None => copy_in(&db, sha256, open(step)?, step)?,
                 }
             }
         }
@@ -167,14 +158,14 @@ impl Store {
         Ok(db.commit()?)
     }
 
-    /// Marks what an undo takes back. Undoing an undo puts its changes back in force, and so on down.
-    fn mark_reversed(&self, undo: &Change, in_force: bool) -> Result<(), FileError> {
+    /// Marks what an undo takes back. Undoing an undo reactivates its changes, recursively.
+    fn mark_reversed(&self, undo: &Change, is_active: bool) -> Result<(), FileError> {
         for id in undo.reverses.iter().filter(|_| undo.action == Action::Undo) {
-            let undone_by = in_force.then_some(&undo.id);
+            let undone_by = is_active.then_some(&undo.id);
             self.0
                 .execute("UPDATE changes SET undone_by = ? WHERE id = ?", params![undone_by, id])?;
             for inner in self.select("id = ? AND action = 'undo'", [id])? {
-                self.mark_reversed(&inner, !in_force)?;
+                self.mark_reversed(&inner, !is_active)?;
             }
         }
         Ok(())
@@ -192,11 +183,12 @@ impl Store {
 
     /// What was trashed and has been neither restored nor undone, newest first.
     pub fn trashed(&self, workspace: &str) -> Result<Vec<Change>, FileError> {
-        let in_force = "workspace = ?1 AND state = 'applied' AND undone_by IS NULL";
+        let is_active = "workspace = ?1 AND state = 'applied' AND undone_by IS NULL";
         let restored =
-            format!("SELECT reverses ->> 0 FROM changes WHERE action = 'restore' AND {in_force}");
-        let condition =
-            format!("action = 'trash' AND {in_force} AND id NOT IN ({restored}) ORDER BY seq DESC");
+            format!("SELECT reverses ->> 0 FROM changes WHERE action = 'restore' AND {is_active}");
+        let condition = format!(
+            "action = 'trash' AND {is_active} AND id NOT IN ({restored}) ORDER BY seq DESC"
+        );
         self.select(&condition, [workspace])
     }
 
@@ -248,7 +240,7 @@ impl Store {
         Ok(events.collect::<Result<Vec<_>, _>>()?.into_iter().rev().collect())
     }
 
-    pub fn time_of_latest_but(&self, skipped: u32) -> Result<Option<Timestamp>, FileError> {
+    pub fn time_of_nth_latest(&self, skipped: u32) -> Result<Option<Timestamp>, FileError> {
         let query = "SELECT time FROM changes ORDER BY seq DESC LIMIT 1 OFFSET ?";
         Ok(self.0.query_row(query, [skipped], time).optional()?)
     }

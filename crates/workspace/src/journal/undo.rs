@@ -4,24 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use probridge_policy::{Kind, RelPath};
-use serde::Serialize;
 
 use super::Journal;
-use super::plan::{Node, Plan, Step};
-use super::record::{Action, Change, Filter, Origin, net};
+use super::plan::Plan;
+use super::record::{Action, Change, Filter, Origin, Undone};
+use super::step::{Node, Step, net};
 use crate::FileError;
-
-/// What an undo did.
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Undone {
-    /// The undo itself.
-    #[serde(flatten)]
-    pub change: Change,
-    /// The workspaces that are gone, such as removed worktrees. Their changes stay in force.
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub skipped_workspaces: BTreeSet<PathBuf>,
-}
 
 impl Journal {
     /// Restores the bytes and mode of every file that the selected changes touched, or of none.
@@ -34,7 +22,7 @@ impl Journal {
         changes.retain(|change| {
             change.undone_by.is_none() && (change.action != Action::Undo || filter.id.is_some())
         });
-        reach_trashed_workspaces(&mut changes);
+        reroot_trashed_workspaces(&mut changes);
         let skipped_workspaces = skip_missing_workspaces(&mut changes);
         let workspace = changes.last().ok_or(FileError::NothingToUndo)?.origin.workspace.clone();
         let steps = || changes.iter().flat_map(|change| &change.steps);
@@ -51,7 +39,7 @@ impl Journal {
             later.iter().flat_map(|change| &change.steps).map(Step::absolute).collect();
         let mut plan = Plan::default();
         let mut conflicts = BTreeSet::new();
-        // From the inside out, so that a folder's fate is decided after that of its contents.
+        // Deepest first, since a folder can go only if all its contents do.
         for step in net(steps()).into_iter().rev() {
             let now = plan.look(&step.root, &step.path)?;
             if step.before.matches(&now) {
@@ -82,14 +70,14 @@ impl Journal {
             return Err(FileError::ChangedSince { paths });
         }
         plan.reverses = changes.iter().map(|change| change.id.clone()).collect();
-        let change = writer.carry_out(&Origin { workspace, tag: None }, Action::Undo, "", plan)?;
+        let change = writer.apply(&Origin { workspace, tag: None }, Action::Undo, "", plan)?;
         Ok(Undone { change, skipped_workspaces })
     }
 }
 
-/// Where one of these changes trashed a folder that others had as their workspace, has their steps
-/// start from the workspace around it, from which the folder can be made again.
-fn reach_trashed_workspaces(changes: &mut [Change]) {
+/// Re-roots steps whose workspace was itself trashed at the enclosing workspace, so that the undo
+/// can make the folder again.
+fn reroot_trashed_workspaces(changes: &mut [Change]) {
     let steps = changes.iter().flat_map(|change| &change.steps);
     let trashed = steps.filter(|step| step.before.kind() == Kind::Folder);
     let around: HashMap<PathBuf, (PathBuf, RelPath)> =

@@ -9,18 +9,17 @@ use grep_regex::RegexMatcher;
 use grep_searcher::{Searcher, SearcherBuilder, sinks};
 use probridge_policy::RelPath;
 
-use super::{LONGEST_LINE, Match, PAGE_MATCHES};
+use super::{MAX_LINE_BYTES, Match, PAGE_MATCHES};
 use crate::content;
+use crate::files::{check_content, open_unfollowed};
 use crate::text::{Encoding, is_windows_1252};
-use crate::tree::{check_content, open_unfollowed};
 use crate::walk::Folder;
 
 const EXCERPT_BYTES: usize = 300;
 const BUFFER_BYTES: usize = 128 << 10;
-const PAGE_BYTES: usize = 4096;
 
-/// What holds for every file of one search.
-pub(super) struct Terms {
+/// The parameters shared by every file of one search.
+pub(super) struct SearchParams {
     pub matcher: RegexMatcher,
     /// Whether the query could match more than ASCII.
     pub may_match_accents: bool,
@@ -31,9 +30,9 @@ pub(super) struct Terms {
     pub deadline: Instant,
 }
 
-/// One thread's means of searching files.
+/// One thread's searchers and buffer.
 pub(super) struct FileSearcher<'a> {
-    terms: &'a Terms,
+    params: &'a SearchParams,
     /// For Unicode, and for Windows-1252.
     searchers: [Searcher; 2],
     matcher: RegexMatcher,
@@ -41,17 +40,12 @@ pub(super) struct FileSearcher<'a> {
 }
 
 impl<'a> FileSearcher<'a> {
-    pub fn new(terms: &'a Terms) -> Self {
+    pub fn new(params: &'a SearchParams) -> Self {
         let searchers = [None, grep_searcher::Encoding::new("windows-1252").ok()].map(|encoding| {
-            SearcherBuilder::new().encoding(encoding).heap_limit(Some(LONGEST_LINE)).build()
+            SearcherBuilder::new().encoding(encoding).heap_limit(Some(MAX_LINE_BYTES)).build()
         });
         // A clone has its own scratch space, which threads would otherwise contend for.
-        Self {
-            terms,
-            searchers,
-            matcher: terms.matcher.clone(),
-            buffer: vec![0; BUFFER_BYTES + PAGE_BYTES],
-        }
+        Self { params, searchers, matcher: params.matcher.clone(), buffer: vec![0; BUFFER_BYTES] }
     }
 
     /// Adds a file's matches, and says why if it was not searched to its end.
@@ -61,19 +55,17 @@ impl<'a> FileSearcher<'a> {
         name: &OsStr,
         matches: &mut Vec<Match>,
     ) -> Result<(), &'static str> {
-        let Self { terms, searchers, matcher, buffer } = self;
+        let Self { params, searchers, matcher, buffer } = self;
         let matcher = &*matcher;
-        // On AMD processors, the kernel's copy to just past the start of a page takes twice as long.
-        let aligned = buffer.as_ptr().align_offset(PAGE_BYTES);
-        let buffer = &mut buffer[aligned..][..BUFFER_BYTES];
+
         let file = open_unfollowed(&folder.handle, name).or(Err("unreadable"))?;
         let length = fill(&file, buffer).or(Err("unreadable"))?;
         let (start, is_whole) = (&buffer[..length], length < buffer.len());
         if content::is_binary(start) {
             return Ok(());
         }
-        // A character that the buffer cuts in two is no stray byte.
-        let is_legacy = terms.may_match_accents
+        // A UTF-8 character cut off at the end of the buffer must not count as Windows-1252.
+        let is_legacy = params.may_match_accents
             && is_windows_1252(start)
             && (is_whole || !start[..length - 3].is_ascii());
         let searcher = &mut searchers[usize::from(is_legacy)];
@@ -85,7 +77,7 @@ impl<'a> FileSearcher<'a> {
                 check_content(&path, &file.metadata().ok()?, start).ok().map(|()| path)
             });
             let Some(path) = cleared else { return Ok(false) };
-            if terms.resume_at.as_ref().is_none_or(|(from, file)| file != path || line >= *from) {
+            if params.resume_at.as_ref().is_none_or(|(from, file)| file != path || line >= *from) {
                 matches.push(Match { path: path.clone(), line, text: excerpt(matcher, text) });
             }
             Ok(matches.len() <= PAGE_MATCHES)
@@ -94,7 +86,7 @@ impl<'a> FileSearcher<'a> {
             return searcher.search_slice(matcher, start, sink).or(Err("unreadable"));
         }
         let mut rest =
-            Timed { source: (&file).take(terms.searched_bytes), deadline: terms.deadline };
+            Timed { source: (&file).take(params.searched_bytes), deadline: params.deadline };
         match searcher.search_reader(matcher, start.chain(&mut rest), sink) {
             Err(cause) if cause.kind() == io::ErrorKind::TimedOut => {
                 Err("stopped at the limit of 20 s")

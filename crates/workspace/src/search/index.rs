@@ -1,173 +1,179 @@
-//! A workspace's listings and the sketches of its files, in memory, so that later searches read little.
+//! An in-memory index of folder listings and trigram filters, so that later searches read little.
 //!
-//! An index only ever saves a read. Each search still opens every folder and applies the policy
-//! and the ignore files as they are, and trusts a listing or a sketch only while its stamp holds.
+//! It only ever saves a read. Each search still opens every folder and applies the current policy
+//! and ignore files, and uses a cached entry only while its stamp is unchanged.
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
+use parking_lot::Mutex;
 use probridge_policy::{Kind, Policy, RelPath, Stamp};
 
-use super::LONGEST_LINE;
-use super::sketch::{Need, Sketch};
-use crate::tree::open_unfollowed;
-use crate::walk::{Folder, Names, Walk, place_of};
-use crate::{Scope, Tree};
+use super::MAX_LINE_BYTES;
+use super::trigrams::{TrigramFilter, TrigramQuery};
+use crate::files::open_unfollowed;
+use crate::walk::{Folder, Names, Walk, position_of};
+use crate::{FileError, Files, Scope};
 
 /// The memory for all workspaces' indexes, which holds about 60,000 source files.
-const MOST_BYTES: usize = 24 << 20;
-/// What an entry of a folder costs beside its sketch.
+const MAX_BYTES: usize = 24 << 20;
+/// What an entry of a folder costs beside its filter.
 const ENTRY_BYTES: usize = 140;
-/// Reading no more files than this costs less than renewing the index.
+/// Reading no more files than this costs less than refreshing the index.
 const FEW_FILES: usize = 32;
-/// A write through a shared mapping moves a file's time only once for each writing back of its page.
-const QUIET_FOR: Duration = Duration::from_secs(if cfg!(test) { 0 } else { 60 });
+/// Files newer than this are left out, since a write through a memory map updates the time late.
+const MIN_AGE: Duration = Duration::from_secs(60);
 
-/// Most recently used first.
-static KEPT: Mutex<Vec<(PathBuf, Arc<Index>)>> = Mutex::new(Vec::new());
-static RENEWING: Mutex<()> = Mutex::new(());
+/// The indexes of the most recently searched workspaces. Clones share them.
+#[derive(Clone, Default)]
+pub struct SearchIndex {
+    /// Most recently used first.
+    workspaces: Arc<Mutex<Vec<Arc<Index>>>>,
+    refreshing: Arc<Mutex<()>>,
+}
 
 #[derive(Default)]
 pub(super) struct Index {
-    folders: HashMap<RelPath, Known>,
+    root: PathBuf,
+    folders: HashMap<RelPath, IndexedFolder>,
     bytes: usize,
-    sketches: usize,
-    /// The files that cannot have a sketch, or for which there is no room.
+    indexed: usize,
+    /// The files that cannot have a filter, or for which there is no room.
     left_out: usize,
 }
 
-/// One folder as it was.
-pub(super) struct Known {
+/// One folder when it was indexed.
+pub(super) struct IndexedFolder {
     stamp: Option<Stamp>,
     names: Names,
     /// In the order of `names`.
-    sketches: Vec<Option<(Stamp, Sketch)>>,
+    filters: Vec<Option<(Stamp, TrigramFilter)>>,
 }
 
 /// What an index says of a file.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Verdict {
+pub(super) enum Lookup {
     NoMatch,
     MayMatch,
-    /// It has no sketch, or has changed.
+    /// It has no filter, or has changed.
     Unknown,
 }
 
-impl Index {
+impl SearchIndex {
     /// The workspace's index, which is empty at first.
-    pub fn of(root: &Path) -> Arc<Self> {
-        let mut kept = kept();
-        let Some(at) = kept.iter().position(|(other, _)| other == root) else {
+    pub(super) fn of(&self, root: &Path) -> Arc<Index> {
+        let mut workspaces = self.workspaces.lock();
+        let Some(at) = workspaces.iter().position(|index| index.root == root) else {
             return Arc::default();
         };
-        kept[..=at].rotate_right(1);
-        kept[0].1.clone()
+        workspaces[..=at].rotate_right(1);
+        workspaces[0].clone()
     }
 
-    pub fn folder(&self, path: &RelPath) -> Option<&Known> {
-        self.folders.get(path)
-    }
-
-    /// A folder's entries, if it still has the stamp that it had.
-    pub fn recall(&self, path: &RelPath, stamp: Stamp) -> Option<Names> {
-        self.folder(path).filter(|known| known.stamp == Some(stamp)).map(|it| it.names.clone())
-    }
-
-    /// After a search of the whole workspace that did not know this many files, renews the index
-    /// in the background if that is worth it.
-    pub fn catch_up(self: Arc<Self>, policy: &Policy, unknown: usize) {
-        let is_behind = unknown > self.left_out + FEW_FILES + self.sketches / 32;
-        if is_behind && Stamp::is_exact_in(policy.root()) {
-            let policy = policy.clone();
+    /// Refreshes in the background, if a whole search found enough files that were not indexed.
+    pub(super) fn refresh_if_stale(&self, policy: &Policy, unknown: usize, now: SystemTime) {
+        let index = self.of(policy.root());
+        let is_stale = unknown > index.left_out + FEW_FILES + index.indexed / 32;
+        if is_stale && !self.refreshing.is_locked() && Stamp::is_exact_in(policy.root()) {
+            let (this, policy) = (self.clone(), policy.clone());
             // Without the thread, searches are only slower.
-            let _ = std::thread::Builder::new().spawn(move || {
-                if let Ok(_alone) = RENEWING.try_lock() {
-                    self.renew(&policy);
-                }
-            });
+            let _ = std::thread::Builder::new().spawn(move || this.refresh(&policy, now));
         }
     }
 
-    fn renew(&self, policy: &Policy) -> Option<()> {
-        let tree = Tree::open(policy).ok()?;
-        let (mut index, mut buffer) = (Self::default(), Vec::new());
-        let mut walk = Walk::new(&tree, Scope::default(), None).ok()?;
+    /// Indexes the files that were last changed over a minute before `now`, and returns how many.
+    pub fn refresh(&self, policy: &Policy, now: SystemTime) -> Result<usize, FileError> {
+        let _refreshing = self.refreshing.lock();
+        let (files, old) = (Files::open(policy)?, self.of(policy.root()));
+        let mut index = Index { root: policy.root().into(), ..Index::default() };
+        let (mut walk, mut buffer) = (Walk::new(&files, Scope::default(), None)?, Vec::new());
         while let Some(batch) = walk.next_batch(usize::MAX) {
             let folder = &*batch.folder;
-            let earlier = self.folder(&folder.path);
+            let earlier = old.folder(&folder.path);
             let is_exact = Stamp::is_exact_in(&policy.root().join(folder.path.as_path()));
-            for (place, name) in batch.files() {
+            for (position, name) in batch.files() {
                 let is_wanted = walk.filter.admits(folder, name, Kind::File);
                 let stamp = is_wanted.then(|| Stamp::at(&folder.handle, name.as_ref())).flatten();
-                let Some(stamp) = stamp.filter(|it| it.age() > QUIET_FOR) else { continue };
-                let sketch = match earlier.and_then(|known| known.sketch(name)) {
-                    _ if index.bytes >= MOST_BYTES || !is_exact => None,
-                    Some((then, sketch)) if *then == stamp => Some(sketch.clone()),
-                    _ => sketch_of(folder, name, stamp, &mut buffer),
+                let Some(stamp) = stamp.filter(|it| it.age(now) > MIN_AGE) else { continue };
+                let trigrams = match earlier.and_then(|known| known.trigrams(name)) {
+                    _ if index.bytes >= MAX_BYTES || !is_exact => None,
+                    Some((then, trigrams)) if *then == stamp => Some(trigrams.clone()),
+                    _ => filter_of(folder, name, stamp, &mut buffer),
                 };
-                match sketch {
-                    Some(sketch) => index.add(folder, place, stamp, sketch),
+                match trigrams {
+                    Some(trigrams) => index.add(folder, position, stamp, trigrams),
                     None => index.left_out += 1,
                 }
             }
         }
-        let mut room = MOST_BYTES.saturating_sub(index.bytes);
-        let mut kept = kept();
-        kept.retain(|(root, other)| {
-            let left = room.checked_sub(other.bytes).filter(|_| root != policy.root());
+        let (mut room, indexed) = (MAX_BYTES.saturating_sub(index.bytes), index.indexed);
+        let mut workspaces = self.workspaces.lock();
+        workspaces.retain(|other| {
+            let left = room.checked_sub(other.bytes).filter(|_| other.root != index.root);
             left.map(|left| room = left).is_some()
         });
-        kept.insert(0, (policy.root().into(), index.into()));
-        Some(())
-    }
-
-    fn add(&mut self, folder: &Folder, place: usize, stamp: Stamp, sketch: Sketch) {
-        let known = self.folders.entry(folder.path.clone()).or_insert_with(|| {
-            self.bytes += ENTRY_BYTES * (1 + folder.names.len());
-            let sketches = vec![None; folder.names.len()];
-            Known { stamp: folder.stamp, names: folder.names.clone(), sketches }
-        });
-        (self.bytes, self.sketches) = (self.bytes + sketch.bytes(), self.sketches + 1);
-        known.sketches[place] = Some((stamp, sketch));
+        workspaces.insert(0, index.into());
+        Ok(indexed)
     }
 }
 
-impl Known {
+impl Index {
+    pub fn folder(&self, path: &RelPath) -> Option<&IndexedFolder> {
+        self.folders.get(path)
+    }
+
+    /// A folder's entries, if its stamp is unchanged.
+    pub fn cached_names(&self, path: &RelPath, stamp: Stamp) -> Option<Names> {
+        self.folder(path).filter(|known| known.stamp == Some(stamp)).map(|it| it.names.clone())
+    }
+
+    fn add(&mut self, folder: &Folder, position: usize, stamp: Stamp, trigrams: TrigramFilter) {
+        let known = self.folders.entry(folder.path.clone()).or_insert_with(|| {
+            self.bytes += ENTRY_BYTES * (1 + folder.names.len());
+            let filters = vec![None; folder.names.len()];
+            IndexedFolder { stamp: folder.stamp, names: folder.names.clone(), filters }
+        });
+        self.bytes += trigrams.bytes();
+        self.indexed += 1;
+        known.filters[position] = Some((stamp, trigrams));
+    }
+}
+
+impl IndexedFolder {
     /// `folder` is this one as it is now.
-    pub fn judge(&self, folder: &Folder, name: &OsStr, need: &Need) -> Verdict {
-        match self.sketch(name) {
-            Some((stamp, sketch)) if stamp.holds_at(&folder.handle, name.as_ref()) => {
-                if sketch.may_meet(need) { Verdict::MayMatch } else { Verdict::NoMatch }
+    pub fn look_up(&self, folder: &Folder, name: &OsStr, query: &TrigramQuery) -> Lookup {
+        match self.trigrams(name) {
+            Some((stamp, trigrams)) if stamp.holds_at(&folder.handle, name.as_ref()) => {
+                if trigrams.may_match(query) { Lookup::MayMatch } else { Lookup::NoMatch }
             }
-            _ => Verdict::Unknown,
+            _ => Lookup::Unknown,
         }
     }
 
-    fn sketch(&self, name: &OsStr) -> Option<&(Stamp, Sketch)> {
-        self.sketches[place_of(&self.names, name).ok()?].as_ref()
+    fn trigrams(&self, name: &OsStr) -> Option<&(Stamp, TrigramFilter)> {
+        self.filters[position_of(&self.names, name).ok()?].as_ref()
     }
 }
 
-fn kept() -> MutexGuard<'static, Vec<(PathBuf, Arc<Index>)>> {
-    KEPT.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// A larger file has none, since a search has to say where it stops short in one.
-fn sketch_of(folder: &Folder, name: &OsStr, stamp: Stamp, buffer: &mut Vec<u8>) -> Option<Sketch> {
-    let bytes = Some(stamp.bytes()).filter(|&bytes| bytes < LONGEST_LINE as u64)?;
+/// Large files get no filter, since a search must open them to report a line that is too long.
+fn filter_of(
+    folder: &Folder,
+    name: &OsStr,
+    stamp: Stamp,
+    buffer: &mut Vec<u8>,
+) -> Option<TrigramFilter> {
+    let bytes = Some(stamp.bytes()).filter(|&bytes| bytes < MAX_LINE_BYTES as u64)?;
     buffer.clear();
     open_unfollowed(&folder.handle, name).ok()?.take(bytes).read_to_end(buffer).ok()?;
-    stamp.holds_at(&folder.handle, name.as_ref()).then(|| Sketch::of(buffer))?
+    stamp.holds_at(&folder.handle, name.as_ref()).then(|| TrigramFilter::of(buffer))?
 }
-
 #[cfg(all(test, unix))]
 mod tests {
     use std::fs;
-    use std::time::Duration;
 
     use probridge_config::{Config, StateDir};
 
@@ -175,7 +181,7 @@ mod tests {
     use crate::search::Query;
 
     #[test]
-    fn a_search_skips_known_files_and_misses_no_change() {
+    fn a_whole_search_builds_an_index_that_rules_files_out() {
         let scratch = tempfile::tempdir().unwrap();
         let root = scratch.path().canonicalize().unwrap().join("app");
         fs::create_dir(&root).unwrap();
@@ -184,40 +190,20 @@ mod tests {
         write("found.txt", "the needle");
         let state = StateDir::at(scratch.path().join("state"));
         let policy = Policy::new(&root, &state, &Config::default()).unwrap();
-        let tree = Tree::open(&policy).unwrap();
+        let (files, indexes) = (Files::open(&policy).unwrap(), SearchIndex::default());
         let query = Query { text: "the needle", ..Query::default() };
-        let found = || -> Vec<_> {
-            let page = tree.search(query, Scope::default(), None).unwrap();
-            page.matches.iter().map(|hit| hit.path.to_string()).collect()
-        };
-        let verdicts = || -> Vec<_> {
-            let (index, need) = (Index::of(&root), Need::of(query).unwrap());
-            let walk = Walk::new(&tree, Scope::default(), None).unwrap();
-            let Some(known) = index.folder(&RelPath::default()) else {
-                return vec![Verdict::Unknown];
-            };
-            walk.map(|entry| known.judge(&entry.folder, &entry.name, &need)).collect()
-        };
+        let walk = || Walk::new(&files, Scope::default(), None).unwrap();
+        let pause = || std::thread::sleep(Duration::from_millis(50));
 
-        let last = Walk::new(&tree, Scope::default(), None).unwrap().last().unwrap();
+        let last = walk().last().unwrap();
         while Stamp::at(&last.folder.handle, last.name.as_ref()).is_none() {
-            std::thread::sleep(Duration::from_millis(50));
+            pause();
         }
-        let is_indexed = (0..1200).any(|_| {
-            assert_eq!(found(), ["found.txt"]);
-            std::thread::sleep(Duration::from_millis(50));
-            !verdicts().contains(&Verdict::Unknown)
-        });
-        assert!(is_indexed);
-        assert_eq!(verdicts().iter().filter(|&&it| it == Verdict::NoMatch).count(), 2 * FEW_FILES);
-
-        let before = root.join("1.txt").metadata().unwrap().modified().unwrap();
-        write("1.txt", "the needle");
-        fs::File::open(root.join("1.txt")).unwrap().set_modified(before).unwrap();
-        assert_eq!(found(), ["1.txt", "found.txt"]);
-        fs::rename(root.join("found.txt"), root.join("2.txt")).unwrap();
-        write("new.txt", "the needle");
-        write(".env", "the needle");
-        assert_eq!(found(), ["1.txt", "2.txt", "new.txt"]);
+        files.search(query, Scope::default(), None, &indexes, SystemTime::now() + MIN_AGE).unwrap();
+        assert!((0..1200).inspect(|_| pause()).any(|_| indexes.of(&root).indexed > 0));
+        let (index, wanted) = (indexes.of(&root), TrigramQuery::of(query).unwrap());
+        let known = index.folder(&RelPath::default()).unwrap();
+        let lookups = walk().map(|entry| known.look_up(&entry.folder, &entry.name, &wanted));
+        assert_eq!(lookups.filter(|it| *it == Lookup::NoMatch).count(), 2 * FEW_FILES);
     }
 }

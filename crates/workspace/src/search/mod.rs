@@ -5,29 +5,31 @@
 
 mod file;
 mod index;
-mod sketch;
+mod trigrams;
 
 use std::num::NonZero;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{LazyLock, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use parking_lot::Mutex;
 use probridge_policy::{Kind, RelPath};
 use serde::Serialize;
 
 use crate::budget::{Budget, CONTENT_BYTES};
 use crate::walk::{Batch, Filter, Walk, check_length};
-use crate::{FileError, Scope, Tree};
-use file::{FileSearcher, Terms};
-use index::{Index, Verdict};
-use sketch::Need;
+use crate::{FileError, Files, Scope};
+use file::{FileSearcher, SearchParams};
+pub use index::SearchIndex;
+use index::{Index, Lookup};
+use trigrams::TrigramQuery;
 
 /// The most matching lines on one page.
 const PAGE_MATCHES: usize = 200;
 /// How much of each file is searched, unless the scope is that one file.
 const SEARCHED_BYTES: u64 = 32 << 20;
-const LONGEST_LINE: usize = 8 << 20;
+const MAX_LINE_BYTES: usize = 8 << 20;
 const BATCH_FILES: usize = 32;
 const SKIPPED_BYTES: usize = 4096;
 const TIME_LIMIT: Duration = Duration::from_secs(20);
@@ -107,21 +109,24 @@ struct Search<'t> {
     /// The walk, and how many batches it has given.
     walk: Mutex<(Walk<'t>, usize)>,
     filter: Filter<'t>,
-    terms: Terms,
+    params: SearchParams,
     index: &'t Index,
-    need: Option<Need>,
+    trigrams: Option<TrigramQuery>,
     found: AtomicUsize,
     /// How many files were read because the index did not know them.
     unknown: AtomicUsize,
 }
 
-impl Tree<'_> {
+impl Files<'_> {
     /// Finds the lines that match, leaving out binary files and following no link.
+    /// A search of the whole workspace may start a [`SearchIndex::refresh`] as of `now`.
     pub fn search(
         &self,
         query: Query,
         scope: Scope,
         cursor: Option<&str>,
+        indexes: &SearchIndex,
+        now: SystemTime,
     ) -> Result<Matches, FileError> {
         let matcher = query.matcher()?;
         let parse = |cursor: &str| {
@@ -130,9 +135,10 @@ impl Tree<'_> {
         };
         let resume_at =
             cursor.map(|cursor| parse(cursor).ok_or(FileError::InvalidCursor)).transpose()?;
-        let index = Index::of(self.policy.root());
-        let recall = |path: &RelPath, stamp| index.recall(path, stamp);
-        let walk = Walk::recalling(self, scope, resume_at.clone().map(|(_, path)| path), &recall)?;
+        let index = indexes.of(self.policy.root());
+        let cached_names = |path: &RelPath, stamp| index.cached_names(path, stamp);
+        let walk =
+            Walk::with_cache(self, scope, resume_at.clone().map(|(_, path)| path), &cached_names)?;
         let is_whole = scope.glob.is_none()
             && !scope.include_ignored
             && self.parse(scope.path.unwrap_or("."))?.is_root();
@@ -141,9 +147,15 @@ impl Tree<'_> {
         let deadline = Instant::now() + TIME_LIMIT;
         let search = Search {
             filter: walk.filter.clone(),
-            terms: Terms { matcher, may_match_accents, resume_at, searched_bytes, deadline },
+            params: SearchParams {
+                matcher,
+                may_match_accents,
+                resume_at,
+                searched_bytes,
+                deadline,
+            },
             index: &index,
-            need: Need::of(query),
+            trigrams: TrigramQuery::of(query),
             found: AtomicUsize::new(0),
             unknown: AtomicUsize::new(0),
             walk: Mutex::new((walk, 0)),
@@ -167,7 +179,7 @@ impl Tree<'_> {
         let mut budget = Budget::new(CONTENT_BYTES - SKIPPED_BYTES);
         let kept =
             page.matches.iter().take(PAGE_MATCHES).take_while(|hit| budget.admits(hit)).count();
-        let (mut walk, _) = search.walk.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let (mut walk, _) = search.walk.into_inner();
         if let Some(next) = page.matches.drain(kept..).next() {
             page.next_cursor = Some(format!("{}:{}", next.line, next.path));
             page.note = Some("There are more matches. Narrow the search, or pass nextCursor.");
@@ -177,7 +189,7 @@ impl Tree<'_> {
                 Some("Stopped at the limit of 20 s. Narrow the search, or pass nextCursor.");
         } else if is_whole && cursor.is_none() {
             // It has just read all that the index would hold, so that much reading is affordable.
-            index.clone().catch_up(self.policy, search.unknown.into_inner());
+            indexes.refresh_if_stale(self.policy, search.unknown.into_inner(), now);
         }
         page.skipped
             .extend(walk.unreadable.into_iter().map(|path| Skipped { path, why: "unreadable" }));
@@ -188,21 +200,21 @@ impl Tree<'_> {
 
 impl Search<'_> {
     fn work(&self) -> Vec<(usize, Matches)> {
-        let mut searcher = FileSearcher::new(&self.terms);
+        let mut searcher = FileSearcher::new(&self.params);
         let mut results = Vec::new();
         while let Some((number, files)) = self.take_batch() {
             let (folder, known) = (&*files.folder, self.index.folder(&files.folder.path));
             let (mut batch, mut unknown) = (Matches::default(), 0);
             for (_, name) in files.files() {
-                let judge =
-                    |need| known.map_or(Verdict::Unknown, |it| it.judge(folder, name, need));
-                let verdict = self.need.as_ref().map(judge);
-                if verdict == Some(Verdict::NoMatch)
-                    || !self.filter.admits(folder, name, Kind::File)
+                let look_up = |trigrams| {
+                    known.map_or(Lookup::Unknown, |it| it.look_up(folder, name, trigrams))
+                };
+                let lookup = self.trigrams.as_ref().map(look_up);
+                if lookup == Some(Lookup::NoMatch) || !self.filter.admits(folder, name, Kind::File)
                 {
                     continue;
                 }
-                unknown += usize::from(verdict == Some(Verdict::Unknown));
+                unknown += usize::from(lookup == Some(Lookup::Unknown));
                 if let Err(why) = searcher.search(folder, name, &mut batch.matches) {
                     batch.skipped.push(Skipped { path: folder.path.child(name), why });
                 }
@@ -220,10 +232,10 @@ impl Search<'_> {
     }
 
     fn take_batch(&self) -> Option<(usize, Batch)> {
-        if self.found.load(Relaxed) > PAGE_MATCHES || Instant::now() > self.terms.deadline {
+        if self.found.load(Relaxed) > PAGE_MATCHES || Instant::now() > self.params.deadline {
             return None;
         }
-        let (walk, batches) = &mut *self.walk.lock().unwrap_or_else(PoisonError::into_inner);
+        let (walk, batches) = &mut *self.walk.lock();
         *batches += 1;
         Some((*batches, walk.next_batch(BATCH_FILES)?))
     }

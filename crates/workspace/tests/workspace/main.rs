@@ -1,5 +1,7 @@
 //! The library on real folders. The tools' own behaviour is tested through the binary.
 
+#[cfg(unix)]
+mod index;
 mod journal;
 mod pack;
 mod pages;

@@ -1,8 +1,8 @@
-use probridge_workspace::Tree;
+use probridge_workspace::Files;
 use probridge_workspace::edit::{Edit, Operation};
 use probridge_workspace::journal::Filter;
 use probridge_workspace::pack::pack;
-use probridge_workspace::read::Window;
+use probridge_workspace::read::ReadRange;
 use proptest::prelude::*;
 
 use crate::Project;
@@ -26,7 +26,7 @@ fn messy_bytes() -> impl Strategy<Value = Vec<u8>> {
 
 /// The text, with LF endings.
 fn read(project: &Project, path: &str) -> String {
-    let page = Tree::open(project.workspace.policy()).unwrap().read(path, Window::default());
+    let page = Files::open(project.workspace.policy()).unwrap().read(path, ReadRange::default());
     let mut text = page.unwrap().content.unwrap();
     while text.contains("\r\n") {
         text = text.replace("\r\n", "\n");

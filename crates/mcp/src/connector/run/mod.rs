@@ -21,7 +21,7 @@ use super::{Call, Effect, Output, Tool};
 use view::View;
 
 /// What is left of a call's time once the answer has been made and sent.
-const LONGEST_WAIT: Duration = CONNECTOR_CALL.saturating_sub(Duration::from_secs(5));
+const MAX_WAIT: Duration = CONNECTOR_CALL.saturating_sub(Duration::from_secs(5));
 
 arguments! {
     struct List {
@@ -160,7 +160,7 @@ fn stop(call: &Call, args: Stop) -> Result<Output, Problem> {
 }
 
 fn deadline(wait_seconds: f64) -> Instant {
-    Instant::now() + Duration::from_secs_f64(wait_seconds.clamp(0.0, LONGEST_WAIT.as_secs_f64()))
+    Instant::now() + Duration::from_secs_f64(wait_seconds.clamp(0.0, MAX_WAIT.as_secs_f64()))
 }
 
 /// Leaves out the fields that say nothing, since ChatGPT pays for them.

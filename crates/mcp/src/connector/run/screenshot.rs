@@ -9,7 +9,7 @@ use probridge_policy::Grant;
 use probridge_screenshot::{Browser, LoopbackUrl, Viewport};
 use serde_json::json;
 
-use super::{Call, Effect, LONGEST_WAIT, Output, Tool, arguments, without_blanks};
+use super::{Call, Effect, MAX_WAIT, Output, Tool, arguments, without_blanks};
 
 const LOADING_LIMIT: Duration = Duration::from_secs(30);
 const NOTE_CHARS: usize = 250;
@@ -47,7 +47,7 @@ fn capture(call: &Call, args: Screenshot) -> Result<Output, Problem> {
     let shot = browser.capture(
         &url,
         viewport,
-        LOADING_LIMIT.min(LONGEST_WAIT.saturating_sub(asked.elapsed())),
+        LOADING_LIMIT.min(MAX_WAIT.saturating_sub(asked.elapsed())),
     );
     drop(turn);
 

@@ -1,14 +1,14 @@
-//! What lies in and around a workspace when a run starts.
+//! Finds the guarded paths in and around a workspace when a run starts.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use probridge_policy::{AccessError, Gate, Look, Policy, Repo, Survey, Workspace};
+use probridge_policy::{AccessError, Gate, Policy, Repo, Survey, SurveyDepth, Workspace};
 
 use crate::error::failed;
 use crate::{Host, SandboxError, hard_links};
 
-pub(crate) struct Terrain {
+pub(crate) struct WorkspaceScan {
     /// The workspace's own guarded paths.
     pub(crate) survey: Survey,
     /// Its repository, unless a script could have pointed that at someone else's data.
@@ -19,12 +19,12 @@ pub(crate) struct Terrain {
     pub(crate) secrets: Vec<PathBuf>,
 }
 
-impl Terrain {
+impl WorkspaceScan {
     pub(crate) fn of(
         host: &Host,
         gate: &Gate,
         workspace: &Workspace,
-        look: Look,
+        look: SurveyDepth,
     ) -> Result<Self, SandboxError> {
         let (root, config) = (workspace.root().path(), gate.config()?);
         let project = &workspace.project().path;

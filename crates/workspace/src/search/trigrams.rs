@@ -1,5 +1,4 @@
-//! A few hundred bytes that can prove that a file has no match: a Bloom filter of its runs of three
-//! bytes, without ASCII letter case.
+//! A Bloom filter of a file's trigrams, ignoring ASCII case. It can prove that the file has no match.
 
 use std::sync::Arc;
 
@@ -13,9 +12,9 @@ use crate::content;
 const ASCII_LOOKALIKES: [&str; 2] = ["\u{17f}", "\u{212a}"];
 
 #[derive(Clone, Debug)]
-pub(super) struct Sketch(Arc<[u8]>);
+pub(super) struct TrigramFilter(Arc<[u8]>);
 
-impl Sketch {
+impl TrigramFilter {
     /// `None` for a file in which a search can match other bytes than the query's own.
     pub fn of(file: &[u8]) -> Option<Self> {
         if content::is_binary(file) {
@@ -25,10 +24,10 @@ impl Sketch {
         if str::from_utf8(file).is_err() || ASCII_LOOKALIKES.iter().any(holds) {
             return None;
         }
-        // A text's distinct runs grow about as the root of its length. This sets half of the bits.
+        // A text's distinct trigrams grow about as the square root of its length. This sets half of the bits.
         let mut bits = vec![0; 4 * file.len().isqrt() + 1];
-        for run in file.array_windows().map(hash) {
-            let (byte, bit) = place(run, bits.len());
+        for trigram in file.array_windows().map(hash) {
+            let (byte, bit) = bit_of(trigram, bits.len());
             bits[byte] |= bit;
         }
         Some(Self(bits.into()))
@@ -39,27 +38,27 @@ impl Sketch {
     }
 
     /// `false` only if the file cannot match.
-    pub fn may_meet(&self, need: &Need) -> bool {
-        match need {
-            Need::Run(run) => {
-                let (byte, bit) = place(*run, self.0.len());
+    pub fn may_match(&self, query: &TrigramQuery) -> bool {
+        match query {
+            TrigramQuery::Trigram(trigram) => {
+                let (byte, bit) = bit_of(*trigram, self.0.len());
                 self.0[byte] & bit != 0
             }
-            Need::All(needs) => needs.iter().all(|need| self.may_meet(need)),
-            Need::Any(needs) => needs.iter().any(|need| self.may_meet(need)),
+            TrigramQuery::All(queries) => queries.iter().all(|query| self.may_match(query)),
+            TrigramQuery::Any(queries) => queries.iter().any(|query| self.may_match(query)),
         }
     }
 }
 
 /// What a file must hold to match a query.
 #[derive(Debug)]
-pub(super) enum Need {
-    Run(u32),
-    All(Vec<Need>),
-    Any(Vec<Need>),
+pub(super) enum TrigramQuery {
+    Trigram(u32),
+    All(Vec<TrigramQuery>),
+    Any(Vec<TrigramQuery>),
 }
 
-impl Need {
+impl TrigramQuery {
     /// `None` if any file could match.
     pub fn of(query: Query) -> Option<Self> {
         match query.regex {
@@ -86,13 +85,13 @@ impl Need {
     }
 
     fn of_text(text: &[u8], ignore_case: bool) -> Option<Self> {
-        let certain = text.array_windows().filter(|run| !ignore_case || run.is_ascii());
-        Self::all(certain.map(hash).map(Self::Run))
+        let certain = text.array_windows().filter(|trigram| !ignore_case || trigram.is_ascii());
+        Self::all(certain.map(hash).map(Self::Trigram))
     }
 
-    fn all(needs: impl Iterator<Item = Self>) -> Option<Self> {
-        let needs: Vec<_> = needs.collect();
-        (!needs.is_empty()).then_some(Self::All(needs))
+    fn all(queries: impl Iterator<Item = Self>) -> Option<Self> {
+        let queries: Vec<_> = queries.collect();
+        (!queries.is_empty()).then_some(Self::All(queries))
     }
 }
 
@@ -101,9 +100,9 @@ fn hash(&[a, b, c]: &[u8; 3]) -> u32 {
     (u32::from_le_bytes([a, b, c, 0]) | 0x20_2020).wrapping_mul(0x9e37_79b1)
 }
 
-/// A run's byte and bit in a sketch of this length.
-fn place(run: u32, bytes: usize) -> (usize, u8) {
-    let bit = ((u64::from(run) * 8 * bytes as u64) >> 32) as usize;
+/// A trigram's byte and bit in a filter of this length.
+fn bit_of(trigram: u32, bytes: usize) -> (usize, u8) {
+    let bit = ((u64::from(trigram) * 8 * bytes as u64) >> 32) as usize;
     (bit / 8, 1 << (bit % 8))
 }
 
@@ -135,18 +134,20 @@ mod tests {
             ignore_case: bool,
         ) {
             let query = Query { text: &text, regex, ignore_case };
-            let (Ok(matcher), Some(need)) = (query.matcher(), Need::of(query)) else { return Ok(()) };
+            let (Ok(matcher), Some(wanted)) = (query.matcher(), TrigramQuery::of(query)) else { return Ok(()) };
             for file in files.iter().filter(|file| matcher.is_match(file.as_bytes()).unwrap()) {
-                prop_assert!(Sketch::of(file.as_bytes()).is_none_or(|it| it.may_meet(&need)), "{file}");
+                prop_assert!(TrigramFilter::of(file.as_bytes()).is_none_or(|it| it.may_match(&wanted)), "{file}");
             }
         }
     }
 
     #[test]
     fn a_file_without_the_words_is_ruled_out() {
-        let sketch = Sketch::of(include_bytes!("../text.rs")).unwrap();
+        let trigrams = TrigramFilter::of(include_bytes!("../text.rs")).unwrap();
         let may_match = |text| {
-            sketch.may_meet(&Need::of(Query { text, regex: true, ignore_case: true }).unwrap())
+            trigrams.may_match(
+                &TrigramQuery::of(Query { text, regex: true, ignore_case: true }).unwrap(),
+            )
         };
         assert!(may_match(r"FN\s+line_feed") && may_match("quixotic_jukebox|line_feed"));
         assert!(

@@ -13,11 +13,11 @@ use probridge_policy::{
 
 use crate::FileError;
 
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 /// A workspace's files, as far as its policy lets them be reached.
 #[derive(Debug)]
-pub struct Tree<'p> {
+pub struct Files<'p> {
     pub(crate) policy: &'p Policy,
     root: Dir,
 }
@@ -51,7 +51,7 @@ impl Opened {
     }
 }
 
-impl<'p> Tree<'p> {
+impl<'p> Files<'p> {
     /// Opens the policy's root.
     pub fn open(policy: &'p Policy) -> Result<Self, FileError> {
         let root = open_root(policy.root()).map_err(FileError::io("open", &RelPath::default()))?;
@@ -63,10 +63,9 @@ impl<'p> Tree<'p> {
         Ok(RelPath::parse(given, self.policy.root())?)
     }
 
-    /// Whether a path is a regular file, reached by no link, that its name does not give away as
-    /// guarded but its content or a hard link does.
-    pub fn conceals(&self, path: &RelPath) -> bool {
-        let Ok(Some((folder, name))) = slot(&self.root, path) else { return false };
+    /// Whether a regular file holds a private key or is a hard link. Symlinks are not followed.
+    pub fn is_secret_by_content(&self, path: &RelPath) -> bool {
+        let Ok(Some((folder, name))) = open_parent(&self.root, path) else { return false };
         let Ok(file) = open_unfollowed(&folder, name) else { return false };
         let mut start = Vec::new();
         let _ = (&file).take(SNIFFED_BYTES as u64).read_to_end(&mut start);
@@ -114,7 +113,7 @@ impl<'p> Tree<'p> {
                 Err(cause) => return Err(failed(cause)),
                 Ok(found) if found.is_symlink() && (!is_last || last_link == LastLink::Follow) => {
                     links += 1;
-                    if links > MOST_LINKS {
+                    if links > MAX_LINKS {
                         return Err(FileError::LinkLoop { path: given.clone() });
                     }
                     let target = folder.read_link_contents(&name).map_err(&failed)?;
@@ -152,7 +151,7 @@ impl<'p> Tree<'p> {
         Ok(Located { path, found: Some((above.pop().map_or(folder, |above| above.0), metadata)) })
     }
 
-    /// As [`Tree::locate`], but with each name spelt as its folder lists it. Where the file system
+    /// As [`Files::locate`], but with each name spelt as its folder lists it. Where the file system
     /// ignores case, an edit must not rename a file, nor the journal take one file for two.
     pub(crate) fn locate_exactly(
         &self,
@@ -163,7 +162,7 @@ impl<'p> Tree<'p> {
         let mut exact = RelPath::default();
         for name in located.path.names() {
             let here = exact.child(name);
-            let listed = slot(&self.root, &here)
+            let listed = open_parent(&self.root, &here)
                 .ok()
                 .flatten()
                 .and_then(|(folder, _)| listed_name(&folder, name));
@@ -265,7 +264,10 @@ pub(crate) fn open_root(root: &Path) -> io::Result<Dir> {
 }
 
 /// The folder that holds `path` and its name there, if only real folders lead to it.
-pub(crate) fn slot<'a>(root: &Dir, path: &'a RelPath) -> io::Result<Option<(Dir, &'a OsStr)>> {
+pub(crate) fn open_parent<'a>(
+    root: &Dir,
+    path: &'a RelPath,
+) -> io::Result<Option<(Dir, &'a OsStr)>> {
     let mut names = path.names();
     let Some(last) = names.next_back() else { return Ok(None) };
     let mut folder = root.try_clone()?;

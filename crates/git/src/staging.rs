@@ -12,35 +12,32 @@ use probridge_workspace::content;
 
 use crate::GitError;
 
-const LARGEST_INDEX: u64 = 1 << 30;
+const MAX_INDEX_BYTES: u64 = 1 << 30;
 
-/// Confined code can write only the shared folder inside, and nothing comes back from there but
-/// the bytes of a plain file.
-pub(crate) struct Desk {
+/// Hooks can write only its `shared` subfolder, and only regular files are copied back from there.
+pub(crate) struct StagingDir {
     path: PathBuf,
     _lock: File,
 }
 
-impl Desk {
-    /// Waits for the repository's turn, and clears what a killed process left.
-    pub fn take(state: &StateDir, repo: &Repo) -> Result<Self, GitError> {
+impl StagingDir {
+    /// Locks the repository's staging folder, and clears what a killed process left.
+    pub fn lock(state: &StateDir, repo: &Repo) -> Result<Self, GitError> {
         let name = content::sha256(repo.git_dir.as_os_str().as_encoded_bytes());
         let path = state.subfolder("git").map_err(AccessError::from)?.join(&name[..16]);
-        let lock =
-            StateDir::private_file().write(true).create(true).open(path.with_extension("lock"))?;
-        lock.lock()?;
-        let desk = Self { path, _lock: lock };
-        let _ = fs::remove_dir_all(&desk.path);
-        fs::create_dir_all(desk.shared_path())?;
-        Ok(desk)
+        let lock = probridge_core::files::lock(&path.with_extension("lock"))?;
+        let staging = Self { path, _lock: lock };
+        let _ = fs::remove_dir_all(&staging.path);
+        fs::create_dir_all(staging.shared_path())?;
+        Ok(staging)
     }
 
-    /// The index of the commit in the making.
+    /// The index of the pending commit.
     pub fn index(&self) -> PathBuf {
         self.path.join("index")
     }
 
-    /// The message of the commit in the making.
+    /// The message of the pending commit.
     pub fn message(&self) -> PathBuf {
         self.path.join("COMMIT_EDITMSG")
     }
@@ -50,18 +47,18 @@ impl Desk {
     }
 
     /// Moves the index and the message to where confined code can change them, and gives their paths.
-    pub fn lend(&self) -> io::Result<[PathBuf; 2]> {
-        let lent = ["index", "COMMIT_EDITMSG"].map(|name| self.shared_path().join(name));
+    pub fn share(&self) -> io::Result<[PathBuf; 2]> {
+        let shared = ["index", "COMMIT_EDITMSG"].map(|name| self.shared_path().join(name));
         // A repository with nothing staged yet has no index.
         if self.index().exists() {
-            fs::rename(self.index(), &lent[0])?;
+            fs::rename(self.index(), &shared[0])?;
         }
-        fs::rename(self.message(), &lent[1])?;
-        Ok(lent)
+        fs::rename(self.message(), &shared[1])?;
+        Ok(shared)
     }
 
-    /// Takes back what [`Desk::lend`] gave.
-    pub fn reclaim(&self) -> Result<(), GitError> {
+    /// Copies back the files that [`StagingDir::share`] moved.
+    pub fn unshare(&self) -> Result<(), GitError> {
         let shared =
             Dir::open_ambient_dir(&self.path, cap_std::ambient_authority())?.open_dir("shared")?;
         let mut options = OpenOptions::new();
@@ -70,16 +67,16 @@ impl Desk {
             let name = own.file_name().unwrap_or_default();
             let file = shared.open_with(name, &options).or(Err(GitError::HookOverreached))?;
             let metadata = file.metadata()?;
-            if !metadata.is_file() || metadata.nlink() > 1 || metadata.len() > LARGEST_INDEX {
+            if !metadata.is_file() || metadata.nlink() > 1 || metadata.len() > MAX_INDEX_BYTES {
                 return Err(GitError::HookOverreached);
             }
-            io::copy(&mut file.take(LARGEST_INDEX), &mut File::create(&own)?)?;
+            io::copy(&mut file.take(MAX_INDEX_BYTES), &mut File::create(&own)?)?;
         }
         Ok(())
     }
 }
 
-impl Drop for Desk {
+impl Drop for StagingDir {
     fn drop(&mut self) {
         let _ = fs::remove_dir_all(&self.path);
     }
