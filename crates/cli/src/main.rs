@@ -8,10 +8,12 @@ mod output;
 mod setup;
 mod window;
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use probridge_core::text::printable;
 
 use crate::output::Output;
 
@@ -49,7 +51,19 @@ enum Command {
 fn main() -> ExitCode {
     let cli = Cli::parse();
     let output = Output::new(cli.json);
+    if !matches!(cli.command, Command::Daemon(_)) {
+        log_warnings();
+    }
     run(cli.command, output).unwrap_or_else(|problem| output.failure(&problem))
+}
+
+/// Sends the libraries' warnings to standard error. The daemon has a logger of its own.
+fn log_warnings() {
+    env_logger::Builder::new()
+        .filter_module("probridge", log::LevelFilter::Warn)
+        // A warning may quote a file name or git, and is read on a terminal.
+        .format(|log, record| writeln!(log, "warning: {}", printable(&record.args().to_string())))
+        .init();
 }
 
 fn run(command: Command, output: Output) -> output::Outcome {

@@ -2,5 +2,5 @@
 
 pub mod agent;
 pub mod connector;
-mod line;
+mod message;
 mod stdio;

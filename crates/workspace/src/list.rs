@@ -16,7 +16,7 @@ const OVERVIEW_BYTES: usize = 8 * 1024;
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 
 /// One page of a listing.
-#[derive(Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct FileList {
     /// Paths from the workspace's root, in name order. A folder that was not entered ends in `/`.

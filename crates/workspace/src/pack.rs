@@ -17,7 +17,7 @@ const MAX_SIZED: usize = 5_000;
 pub const BYTES_PER_TOKEN: usize = 4;
 
 /// Files as they were at one moment.
-#[derive(Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Pack {
     /// Markdown: for each file a heading with its path, then its numbered lines in a fence.
@@ -30,7 +30,7 @@ pub struct Pack {
 }
 
 /// One file of a [`Pack`].
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct PackedFile {
     /// The path from the root.

@@ -30,7 +30,7 @@ pub struct ReadRange<'a> {
 }
 
 /// One page of a file.
-#[derive(Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct FilePage {
     /// The path as it was asked for.
@@ -64,7 +64,7 @@ pub struct FilePage {
 }
 
 /// One file's share of [`Files::read_many`].
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 #[serde(untagged)]
 #[allow(missing_docs, reason = "the fields say it all")]
 pub enum PageOrError {

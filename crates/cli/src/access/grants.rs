@@ -63,7 +63,7 @@ pub fn allow(state: StateDir, args: Allow, output: Output) -> Outcome {
     edit::allow(&state, root.as_str(), edit::Grants { read_only, run, push, unconfined })?;
 
     let workspace = gate.resolve(root.as_str())?;
-    let hooks = workspace.repo().map(probridge_git::hook_names).transpose();
+    let hooks = workspace.repo().map(probridge_connector::git::hook_names).transpose();
     let hooks = hooks
         .inspect_err(|error| output.note(&error.to_string()))
         .ok()

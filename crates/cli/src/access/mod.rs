@@ -57,7 +57,7 @@ pub async fn run(command: Command, output: Output) -> Outcome {
     }
 }
 
-/// A name on one line, so that one made to look like several rows cannot.
+/// Escapes line feeds, so that a file name cannot forge rows of output.
 fn one_line(text: impl ToString) -> String {
     text.to_string().replace('\n', "\\n")
 }

@@ -41,9 +41,9 @@ pub struct Undo {
 
 #[derive(clap::Args)]
 pub struct Audit {
-    /// Only the calls credited to this job
-    #[arg(value_name = "JOB")]
-    job: Option<String>,
+    /// Only the calls credited to this job, or those that made this change
+    #[arg(value_name = "JOB|CHANGE")]
+    target: Option<String>,
     #[command(flatten)]
     scope: Scope,
     /// List at most this many, the latest
@@ -152,7 +152,7 @@ fn describe(change: &Change) -> String {
 }
 
 pub fn audit(state: StateDir, args: Audit, output: Output) -> Outcome {
-    let filter = args.scope.filter(args.job)?;
+    let filter = args.scope.filter(args.target)?;
     let mut calls = audit::Audit::new(state).entries()?;
     calls.retain(|call| {
         let is_in = |folder: &String| {
@@ -161,6 +161,7 @@ pub fn audit(state: StateDir, args: Audit, output: Output) -> Outcome {
                 .is_some_and(|path| std::path::Path::new(path).starts_with(folder))
         };
         filter.since.is_none_or(|since| call.time >= since)
+            && (filter.id.is_none() || call.change_id == filter.id)
             && (filter.tag.is_none() || call.tag == filter.tag)
             && filter.workspace.as_ref().is_none_or(is_in)
     });

@@ -18,13 +18,14 @@ pub fn address(text: &str) -> Result<SocketAddr, AddrParseError> {
 
 pub async fn run(state: StateDir, http: Option<SocketAddr>, output: Output) -> Outcome {
     let stop = stop_signal();
+    let daemon = crate::jobs::daemon()?;
     match http {
-        None => Connector::new(state).serve_stdio(stop).await?,
+        None => Connector::with_daemon(state, daemon).serve_stdio(stop).await?,
         Some(address) => {
             let listener = bind_loopback(address).await?;
             let (secret, file) = Secret::stored(&state)?;
             let url = format!("http://{}/mcp", listener.local_addr().unwrap_or(address));
-            let connector = Connector::new(state);
+            let connector = Connector::with_daemon(state, daemon);
             output.data(&json!({ "url": url, "header": SECRET_HEADER, "secretFile": file }), || {
                 format!("Serving {url}\nEach request needs the header {SECRET_HEADER}, with the secret in {}", file.display())
             })?;

@@ -3,6 +3,7 @@
 mod access;
 mod commit;
 mod edits;
+mod embedded;
 mod history;
 #[cfg(unix)]
 mod hooks;

@@ -76,3 +76,29 @@ fn bad_arguments_are_named_and_blank_ones_are_absent() {
     shop.begin("run_shell", json!({}));
     assert_eq!(shop.client.receive()["error"]["code"], -32602);
 }
+
+#[test]
+fn every_tool_accepts_the_workspace_that_a_jobs_message_says_to_pass() {
+    let mut shop = Shop::new();
+    let config = std::fs::read_to_string(shop.scratch.state().config_path()).unwrap();
+    shop.scratch.configure(&format!("driver = 'manual'\nconnector = 'builtin'\n{config}"));
+    shop.client.send("tools/list", json!({}));
+    for tool in shop.client.receive()["result"]["tools"].as_array().unwrap() {
+        assert_eq!(tool["inputSchema"]["properties"]["workspace"]["type"], "string", "{tool}");
+    }
+    let [first, second] =
+        ["First", "Second"].map(|prompt| shop.cli(&["ask", "--no-wait", prompt])["jobId"].take());
+    shop.call("list_workspaces", json!({ "workspace": first }));
+    assert_eq!(shop.call("get_job", json!({ "workspace": shop.root }))["jobId"], first);
+    assert_eq!(shop.call("get_job", json!({ "workspace": first, "jobId": "" }))["jobId"], first);
+
+    let note = json!({ "workspace": first, "status": "working", "report": "Reading" });
+    assert_eq!(shop.call("report_job", note)["state"], "running");
+    // An ended job's id opens nothing, but must not cost its late report.
+    let done =
+        |job| json!({ "workspace": first, "jobId": job, "status": "completed", "report": "Done" });
+    for job in [&first, &first, &second] {
+        let answer = shop.call("report_job", done(job));
+        assert_eq!((&answer["jobId"], &answer["state"]), (job, &json!("completed")));
+    }
+}

@@ -157,3 +157,29 @@ fn a_change_that_a_later_one_took_back_cannot_be_undone_alone() {
     shop.cli(&["undo", "--since", "1h"]);
     assert_eq!(shop.snapshot(), before);
 }
+
+#[test]
+fn the_audit_of_a_change_is_the_call_that_made_it() {
+    let mut shop = Shop::new();
+    let [first, _] = ["a", "b"].map(|path| {
+        shop.call("write_file", json!({ "path": path, "content": "" }))["changeId"].take()
+    });
+    shop.call("read_file", json!({ "path": "a" }));
+    let calls = shop.cli(&["audit", first.as_str().unwrap()])["calls"].take();
+    assert_eq!((column(&calls, "tool"), &calls[0]["targets"]), (vec!["write_file"], &json!(["a"])));
+    assert_eq!(shop.cli(&["audit", "chg_0000000000000000"])["calls"], json!([]));
+}
+
+#[test]
+fn a_commit_that_cannot_be_journalled_is_made_with_a_warning() {
+    let mut shop = Shop::repository(&[("a", "1")]);
+    let log = shop.scratch.home().join("stderr");
+    let mut connector = shop.scratch.command(&["connector"]);
+    connector.stderr(std::fs::File::create(&log).unwrap());
+    shop.client = crate::support::Client::start(connector);
+    let journal = shop.scratch.state().subfolder("journal").unwrap().join("journal.db");
+    std::fs::write(journal, "not a database").unwrap();
+    shop.write("a", "2");
+    shop.call("git_commit", json!({ "files": ["a"], "message": "Change a" }));
+    assert!(std::fs::read_to_string(log).unwrap().starts_with("warning: Cannot use the journal"));
+}

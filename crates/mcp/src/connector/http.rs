@@ -15,24 +15,24 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
-use super::{Connector, ConnectorError, REQUEST_BYTES, SECRET_HEADER, Secret};
-use crate::line::{MAX_VALUES, is_too_intricate};
+use super::{Connector, REQUEST_BYTES, SECRET_HEADER, Secret, ServerError};
+use crate::message::{MAX_VALUES, has_too_many_values};
 
 const IDLE_LIMIT: Duration = Duration::from_mins(5);
 
 /// Listens on `address`, unless other machines could reach it.
 pub async fn bind_loopback(address: SocketAddr) -> Result<TcpListener, Problem> {
-    Ok(TcpListener::bind(loopback(address)?).await.map_err(ConnectorError::CannotListen)?)
+    Ok(TcpListener::bind(loopback(address)?).await.map_err(ServerError::CannotListen)?)
 }
 
-fn loopback(address: SocketAddr) -> Result<SocketAddr, ConnectorError> {
-    if address.ip().is_loopback() { Ok(address) } else { Err(ConnectorError::NotLoopback(address)) }
+fn loopback(address: SocketAddr) -> Result<SocketAddr, ServerError> {
+    if address.ip().is_loopback() { Ok(address) } else { Err(ServerError::NotLoopback(address)) }
 }
 
 async fn within_limits(request: Request<Incoming>) -> Option<Request<Full<Bytes>>> {
     let (head, body) = request.into_parts();
     let body = Limited::new(body, REQUEST_BYTES).collect().await.ok()?.to_bytes();
-    (!is_too_intricate(&body)).then(|| Request::from_parts(head, Full::new(body)))
+    (!has_too_many_values(&body)).then(|| Request::from_parts(head, Full::new(body)))
 }
 
 impl Connector {
@@ -43,7 +43,7 @@ impl Connector {
         secret: Secret,
         stop: impl Future<Output = ()>,
     ) -> Result<(), Problem> {
-        let address = loopback(listener.local_addr().map_err(ConnectorError::CannotListen)?)?;
+        let address = loopback(listener.local_addr().map_err(ServerError::CannotListen)?)?;
         let own = [address.to_string(), format!("localhost:{}", address.port())];
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
@@ -103,7 +103,7 @@ impl Connector {
         }
         drop(listener);
         connections.shutdown().await;
-        self.shared.shutdown().await;
+        self.shutdown().await;
         Ok(())
     }
 }

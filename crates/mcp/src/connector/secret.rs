@@ -9,7 +9,7 @@ use probridge_config::StateDir;
 use probridge_core::Problem;
 use subtle::ConstantTimeEq;
 
-use super::ConnectorError;
+use super::ServerError;
 
 /// The header that must hold the secret. It is not `Authorization`, which a tunnel may overwrite.
 pub const SECRET_HEADER: &str = "X-ProBridge-Secret";
@@ -30,7 +30,7 @@ impl Secret {
     pub fn new(text: &str) -> Result<Self, Problem> {
         match text.len() >= 32 && text.bytes().all(|byte| byte.is_ascii_graphic()) {
             true => Ok(Self(text.into())),
-            false => Err(ConnectorError::SecretTooWeak.into()),
+            false => Err(ServerError::SecretTooWeak.into()),
         }
     }
 
@@ -39,9 +39,7 @@ impl Secret {
         state.create().map_err(|error| Problem::of(&error))?;
         let path = state.path().join("connector-secret");
         let load = || {
-            let mut file =
-                StateDir::private_file().read(true).append(true).create(true).open(&path)?;
-            file.lock()?;
+            let mut file = probridge_core::files::lock(&path)?;
             let mut bytes = Vec::new();
             if io::Read::read_to_end(&mut file, &mut bytes)? == 0 {
                 bytes.extend(Self::generate().expose().bytes());
@@ -50,7 +48,7 @@ impl Secret {
             Ok(bytes)
         };
         let bytes =
-            load().map_err(|cause| ConnectorError::SecretUnusable { path: path.clone(), cause })?;
+            load().map_err(|cause| ServerError::SecretUnusable { path: path.clone(), cause })?;
         Ok((Self::new(probridge_core::text::decode(&bytes).trim())?, path))
     }
 

@@ -1,107 +1,68 @@
-//! One row of the tool table: what clients are told, the grant that it needs, and its code.
+//! Translates between MCP and one of the connector's typed tools.
 
+use probridge_connector::{Connector, Effect, JobId, Tool};
 use probridge_core::Problem;
-use probridge_policy::Grant;
-use rmcp::model::{JsonObject, ToolAnnotations};
+use rmcp::model::{CallToolResult, JsonObject, ToolAnnotations};
 use rmcp::schemars::JsonSchema;
 use rmcp::schemars::generate::SchemaSettings;
 use rmcp::schemars::transform::RecursiveTransform;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Call, ConnectorError, Output, Shared};
+use super::{ServerError, output};
 
-/// What a tool does, from which its four annotations follow.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Effect {
-    /// Changes nothing.
-    Reads,
-    /// Adds something, and takes nothing away.
-    Adds,
-    /// May overwrite or remove something on this machine.
-    Overwrites,
-    /// Adds something on another machine.
-    Publishes,
-    /// Runs project code, which may do anything that its sandbox allows.
-    Runs,
-}
+type Handler = dyn Fn(&Connector, Result<JsonObject, Problem>) -> CallToolResult + Send + Sync;
 
-type Code<Context> = Box<dyn Fn(&Context, JsonObject) -> Result<Output, Problem> + Send + Sync>;
-
-pub(super) enum Handler {
-    /// Takes no `workspace`.
-    Global(Code<Shared>),
-    InWorkspace(Grant, Code<Call>),
-}
-
-pub(super) struct Tool {
+pub(super) struct McpTool {
     pub definition: rmcp::model::Tool,
-    pub handler: Handler,
-    effect: Effect,
+    pub handler: Box<Handler>,
 }
 
-impl Tool {
-    /// A tool that takes `workspace` beside the fields of `A`, and needs `grant` there.
-    pub fn new<A: DeserializeOwned + JsonSchema + 'static>(
-        name: &'static str,
-        description: &'static str,
-        grant: Grant,
-        effect: Effect,
-        run: fn(&Call, A) -> Result<Output, Problem>,
-    ) -> Self {
-        let mut schema = schema_of::<A>();
-        schema["properties"]["workspace"] = json!({ "type": "string" });
+/// The MCP form of `T`, whose result `present` turns into content.
+pub(super) fn tool<T: Tool + DeserializeOwned + JsonSchema>(
+    present: fn(&T::Output) -> CallToolResult,
+    description: &'static str,
+) -> McpTool {
+    let mut schema = schema_of::<T>();
+    // A job's message says to pass `workspace` in every call, so every tool accepts it.
+    schema["properties"]["workspace"] = json!({ "type": "string" });
+    if T::GRANT.is_some() {
         let others = schema["required"].as_array().into_iter().flatten().cloned();
         schema["required"] = [json!("workspace")].into_iter().chain(others).collect();
-        Self::with(name, description, effect, schema, Handler::InWorkspace(grant, parsing(run)))
     }
-
-    /// A tool that takes no `workspace`.
-    pub fn global<A: DeserializeOwned + JsonSchema + 'static>(
-        name: &'static str,
-        description: &'static str,
-        effect: Effect,
-        run: fn(&Shared, A) -> Result<Output, Problem>,
-    ) -> Self {
-        Self::with(name, description, effect, schema_of::<A>(), Handler::Global(parsing(run)))
-    }
-
-    fn with(
-        name: &'static str,
-        description: &'static str,
-        effect: Effect,
-        schema: Value,
-        handler: Handler,
-    ) -> Self {
-        let annotations = ToolAnnotations::new()
-            .read_only(effect == Effect::Reads)
-            .destructive(matches!(effect, Effect::Overwrites | Effect::Runs))
-            .idempotent(effect != Effect::Runs)
-            .open_world(matches!(effect, Effect::Publishes | Effect::Runs));
-        let definition = rmcp::model::Tool::new(name, description, rmcp::model::object(schema));
-        Self { definition: definition.with_annotations(annotations), handler, effect }
-    }
-
-    pub fn reads_only(&self) -> bool {
-        self.effect == Effect::Reads
-    }
-
-    /// Models fill in optional arguments with `null` or `""`, which mean the same as leaving them out.
-    pub fn drop_blanks(&self, arguments: &mut JsonObject) {
-        let required = self.definition.input_schema.get("required").and_then(Value::as_array);
-        let is_required =
-            |name: &str| required.is_some_and(|names| names.iter().any(|other| other == name));
-        arguments.retain(|name, value| is_required(name) || !(value.is_null() || value == ""));
-    }
+    let annotations = ToolAnnotations::new()
+        .read_only(T::EFFECT == Effect::Reads)
+        .destructive(matches!(T::EFFECT, Effect::Overwrites | Effect::Runs))
+        .idempotent(T::EFFECT != Effect::Runs)
+        .open_world(matches!(T::EFFECT, Effect::Publishes | Effect::Runs));
+    let definition =
+        rmcp::model::Tool::new(T::NAME, description, rmcp::model::object(schema.clone()));
+    let handler = move |connector: &Connector, arguments: Result<JsonObject, Problem>| {
+        let (workspace, request) =
+            arguments.map_or_else(|problem| (None, Err(problem)), |it| parse(it, &schema));
+        let result = connector.call_parsed::<T>(workspace.as_deref(), request);
+        result.map_or_else(output::error, |result| present(&result))
+    };
+    McpTool { definition: definition.with_annotations(annotations), handler: Box::new(handler) }
 }
 
-fn parsing<Context: 'static, A: DeserializeOwned + 'static>(
-    run: fn(&Context, A) -> Result<Output, Problem>,
-) -> Code<Context> {
-    Box::new(move |context, arguments| {
-        let parsed = serde_json::from_value(arguments.into());
-        run(context, parsed.map_err(|cause| ConnectorError::InvalidArguments(cause.to_string()))?)
-    })
+/// Splits a call's arguments into its workspace and its request.
+fn parse<T: DeserializeOwned>(
+    mut arguments: JsonObject,
+    schema: &Value,
+) -> (Option<String>, Result<T, Problem>) {
+    let workspace =
+        arguments.remove("workspace").and_then(|given| given.as_str().map(String::from));
+    // Models fill in optional arguments with `null` or `""`, which mean the same as leaving them out.
+    let is_required =
+        |name: &str| schema["required"].as_array().is_some_and(|all| all.contains(&json!(name)));
+    arguments.retain(|name, value| is_required(name) || !(value.is_null() || value == ""));
+    let job = workspace.as_ref().and_then(|given| given.parse::<JobId>().ok());
+    if let Some(job) = job.filter(|_| schema["properties"]["jobId"].is_object()) {
+        arguments.entry("jobId").or_insert(json!(job));
+    }
+    let request = serde_json::from_value(arguments.into());
+    (workspace, request.map_err(|cause| ServerError::InvalidArguments(cause.to_string()).into()))
 }
 
 /// A schema with no references, unions with null, or other words that a model pays for in vain.
@@ -121,14 +82,3 @@ fn schema_of<A: JsonSchema>() -> Value {
     schema.ensure_object().entry("properties").or_insert(json!({}));
     schema.into()
 }
-
-/// Declares a tool's arguments: camel case on the wire, and a misspelt name is an error.
-macro_rules! arguments {
-    ($(struct $name:ident { $($fields:tt)* })+) => {$(
-        #[derive(serde::Deserialize, rmcp::schemars::JsonSchema)]
-        #[serde(rename_all = "camelCase", deny_unknown_fields)]
-        #[schemars(crate = "rmcp::schemars")]
-        struct $name { $($fields)* }
-    )+};
-}
-pub(super) use arguments;

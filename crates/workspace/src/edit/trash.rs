@@ -17,7 +17,7 @@ const MAX_ENTRIES: usize = 10_000;
 const MAX_BYTES: u64 = 512 << 20;
 
 /// One item in the trash.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Trashed {
     /// The id to restore it by, which is that of the change that trashed it.

@@ -117,7 +117,7 @@ impl ChangedFile {
 }
 
 /// The answer to a call that changes files.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Receipt {
     /// The id to undo it by.
@@ -190,7 +190,7 @@ pub struct Filter {
 }
 
 /// What an undo did.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Undone {
     /// The undo itself.

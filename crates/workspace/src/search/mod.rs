@@ -68,7 +68,7 @@ impl Query<'_> {
 }
 
 /// One matching line.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Match {
     /// The file.
     pub path: RelPath,
@@ -79,7 +79,7 @@ pub struct Match {
 }
 
 /// A file or folder that was not searched to its end.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Skipped {
     /// Which.
     pub path: RelPath,
@@ -88,7 +88,7 @@ pub struct Skipped {
 }
 
 /// One page of matches.
-#[derive(Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Matches {
     /// In name and line order.

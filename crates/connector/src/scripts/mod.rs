@@ -1,0 +1,19 @@
+//! A project's own checks and previews.
+//!
+//! A [`Finder`] gives the [`Script`]s that a workspace has, which is the only way to get one: a
+//! caller never supplies a command. A [`Runner`] starts them, confined, and keeps each [`Run`]
+//! behind an id until it is stopped, times out, or loses its grant.
+
+mod address;
+mod error;
+mod find;
+mod run;
+mod runner;
+mod script;
+mod supervise;
+
+pub use error::ScriptError;
+pub use find::{Finder, Found};
+pub use run::{Ending, Outcome, Run, Status};
+pub use runner::{Recorder, Runner, Started};
+pub use script::{Script, ScriptKind};
