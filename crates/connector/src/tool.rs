@@ -3,6 +3,7 @@
 use probridge_core::Problem;
 use probridge_policy::Grant;
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::Call;
 
@@ -45,26 +46,12 @@ pub trait Tool: Serialize + Send + 'static {
     fn run(self, call: &Call) -> Result<Self::Output, Problem>;
 }
 
-/// An argument that can be logged.
-pub(crate) trait Targets {
-    fn targets(&self) -> Vec<String>;
-}
-
-impl Targets for String {
-    fn targets(&self) -> Vec<String> {
-        vec![self.clone()]
-    }
-}
-
-impl Targets for Option<String> {
-    fn targets(&self) -> Vec<String> {
-        self.iter().cloned().collect()
-    }
-}
-
-impl<T: Targets> Targets for Vec<T> {
-    fn targets(&self) -> Vec<String> {
-        self.iter().flat_map(T::targets).collect()
+/// The strings in logged arguments. Of an object, such as an edit, only the path is logged.
+pub(crate) fn targets(arguments: &Value) -> Vec<String> {
+    match arguments {
+        Value::Array(items) => items.iter().flat_map(targets).collect(),
+        Value::Object(_) => targets(&arguments["path"]),
+        other => other.as_str().map(String::from).into_iter().collect(),
     }
 }
 
@@ -72,7 +59,7 @@ impl<T: Targets> Targets for Vec<T> {
 macro_rules! tools {
     ($(
         #[tool($name:literal, $grant:expr, $effect:ident, logs($($logged:ident),*) $(, inputs = $inputs:ident)?)]
-        $request:ident { $($fields:tt)* } => $run:ident -> $output:ty;
+        $request:ident { $($fields:tt)* } -> $output:ty = $run:expr;
     )+) => {$(
         #[doc = concat!("The `", $name, "` tool, which returns [`", stringify!($output), "`].")]
         #[derive(Clone, Debug, Default, serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
@@ -87,7 +74,7 @@ macro_rules! tools {
             type Output = $output;
 
             fn targets(&self) -> Vec<String> {
-                [Vec::new() $(, $crate::tool::Targets::targets(&self.$logged))*].concat()
+                $crate::tool::targets(&serde_json::json!([$(self.$logged),*]))
             }
 
             $(fn inputs(&self, call: &Call) -> Result<Option<String>, Problem> {
@@ -95,7 +82,8 @@ macro_rules! tools {
             })?
 
             fn run(self, call: &Call) -> Result<$output, Problem> {
-                $run(call, self)
+                let run: fn(&Call, Self) -> _ = $run;
+                run(call, self)
             }
         }
     )+};

@@ -1,9 +1,8 @@
 use std::borrow::Cow;
-use std::collections::HashMap;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use probridge_config::{Config, ConfigFile, Project, StateDir};
 use probridge_core::{RootRules, WorkspaceRoot};
 
@@ -11,15 +10,11 @@ use crate::resolve;
 use crate::workspace::id_of;
 use crate::{AccessError, Policy, RelPath, Repo, Workspace};
 
-const MAX_REMEMBERED_ROOTS: usize = 1024;
-
 /// The only source of [`Workspace`]s. It reads the config and the worktrees afresh at each use.
 #[derive(Debug)]
 pub struct Gate {
     state: StateDir,
     config: ConfigFile,
-    /// Caches the folders that passed the too-broad check. Grants are never cached.
-    checked_roots: Mutex<HashMap<PathBuf, WorkspaceRoot>>,
 }
 
 /// Every configured project and worktree.
@@ -41,7 +36,7 @@ struct Granted<'a> {
 impl Gate {
     /// The gate for the config in this state folder. Touches no file.
     pub fn new(state: StateDir) -> Self {
-        Self { config: ConfigFile::new(&state), state, checked_roots: Mutex::default() }
+        Self { config: ConfigFile::new(&state), state }
     }
 
     /// The state folder.
@@ -124,19 +119,11 @@ impl Gate {
     }
 
     fn check_root(&self, folder: &Path) -> Result<WorkspaceRoot, AccessError> {
-        let mut known = self.checked_roots.lock();
-        if let Some(root) = known.get(folder).filter(|_| folder.is_dir()) {
-            return Ok(root.clone());
-        }
         let root = RootRules::for_user(self.state.path()).check(folder)?;
         if root.path() != folder {
             // A link was swapped in since the folder was resolved.
             return Err(AccessError::WorkspaceNotAllowed { given: folder.display().to_string() });
         }
-        if known.len() >= MAX_REMEMBERED_ROOTS {
-            known.clear();
-        }
-        known.insert(folder.into(), root.clone());
         Ok(root)
     }
 }

@@ -15,11 +15,6 @@ pub fn resolve(path: &Path) -> PathBuf {
             }
         })
     }
-    // Every call resolves every project's path. This costs one system call, not one per component.
-    #[cfg(target_os = "linux")]
-    if path.is_absolute() && !path.iter().any(|name| name == "..") && open_unlinked(path).is_ok() {
-        return path.components().collect();
-    }
     follow(path, 4)
 }
 

@@ -22,19 +22,6 @@ pub enum Grant {
     Push,
 }
 
-impl Grant {
-    /// What a project's table grants.
-    pub fn all_of(project: &Project) -> Vec<Self> {
-        let all = [
-            (Self::Read, true),
-            (Self::Write, !project.read_only),
-            (Self::Run, project.run),
-            (Self::Push, project.push),
-        ];
-        all.into_iter().filter_map(|(grant, given)| given.then_some(grant)).collect()
-    }
-}
-
 /// A folder that the config granted when [`Gate`](crate::Gate) was asked. Keep it for one call only.
 #[derive(Clone, Debug)]
 pub struct Workspace {
@@ -89,7 +76,14 @@ impl Workspace {
 
     /// What is granted.
     pub fn grants(&self) -> Vec<Grant> {
-        Grant::all_of(&self.project)
+        let Project { read_only, run, push, .. } = self.project;
+        let all = [
+            (Grant::Read, true),
+            (Grant::Write, !read_only),
+            (Grant::Run, run),
+            (Grant::Push, push),
+        ];
+        all.into_iter().filter_map(|(grant, given)| given.then_some(grant)).collect()
     }
 
     /// Refuses unless `grant` is given, naming the command that would add it to the others.

@@ -54,24 +54,20 @@ const UNATTENDED: [(&str, &str); 10] = [
 impl Host {
     /// The variables that a program needs to work, and none that may hold a secret.
     pub fn clean_variables(&self) -> BTreeMap<String, OsString> {
-        usual(self)
+        let is_kept = |name: &str, value: &OsString| {
+            KEPT.contains(&name)
+                || FOLDER_VARIABLES.contains(&name)
+                || name.starts_with("LC_")
+                || (cfg!(windows) && KEPT_ON_WINDOWS.contains(&name))
+                || (ADDRESSES.contains(&name) && !value.as_encoded_bytes().contains(&b'@'))
+        };
+        let mut variables = self.variables.clone();
+        variables.retain(|name, value| is_kept(name, value));
+        variables.extend(UNATTENDED.map(|(name, value)| (canonical_name(name), value.into())));
+        variables
+            .insert("PATH".into(), std::env::join_paths(self.search_path()).unwrap_or_default());
+        variables
     }
-}
-
-/// The variables that every script gets.
-pub(crate) fn usual(host: &Host) -> Variables {
-    let is_kept = |name: &str, value: &OsString| {
-        KEPT.contains(&name)
-            || FOLDER_VARIABLES.contains(&name)
-            || name.starts_with("LC_")
-            || (cfg!(windows) && KEPT_ON_WINDOWS.contains(&name))
-            || (ADDRESSES.contains(&name) && !value.as_encoded_bytes().contains(&b'@'))
-    };
-    let mut variables = host.variables.clone();
-    variables.retain(|name, value| is_kept(name, value));
-    variables.extend(UNATTENDED.map(|(name, value)| (canonical_name(name), value.into())));
-    variables.insert("PATH".into(), std::env::join_paths(host.search_path()).unwrap_or_default());
-    variables
 }
 
 /// The variables that a project's `pass_env` names.
@@ -127,7 +123,7 @@ mod tests {
             ]
             .map(|(name, value)| (name.into(), value.into())),
         );
-        let mut kept = usual(&host);
+        let mut kept = host.clean_variables();
         kept.retain(|name, _| host.variables.contains_key(name));
         assert_eq!(kept.keys().collect::<Vec<_>>(), ["CARGO_HOME", "HTTP_PROXY", "LANG"]);
         let passed = passed(&host, &["DATABASE_URL", "PROBRIDGE_HOME", "UNSET"].map(String::from));

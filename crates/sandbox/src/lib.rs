@@ -27,7 +27,7 @@ mod sweep;
 mod toolchains;
 
 pub use error::{SandboxError, Unavailable};
-pub use hook::{Hook, HookOutcome, run_hook};
+pub use hook::HookOutcome;
 pub use host::Host;
 pub use launch::{Input, Launch, Purpose};
 pub use leftovers::clean_up_leftovers;

@@ -11,15 +11,10 @@ use crate::{Host, Unavailable, seatbelt};
 
 /// Whether scripts can be confined here, found by confining one.
 pub fn support(config: &Config) -> Result<(), Unavailable> {
-    Host::current().support(config)
+    Host::current().confiner(config).map(drop)
 }
 
 impl Host {
-    /// Whether scripts can be confined in this environment.
-    pub fn support(&self, config: &Config) -> Result<(), Unavailable> {
-        self.confiner(config).map(drop)
-    }
-
     /// A failure is not remembered, so that installing bubblewrap needs no restart.
     pub(crate) fn confiner(&self, config: &Config) -> Result<&Confiner, Unavailable> {
         if let Some(confiner) = self.confiner.get() {

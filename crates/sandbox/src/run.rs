@@ -89,7 +89,7 @@ impl Running {
         let placeholders = if mounts { placeholders } else { Vec::new() };
         let record = RunRecord::begin(gate.state(), &marker, placeholders, temp.clone())?;
 
-        let mut variables = env::usual(host);
+        let mut variables = host.clean_variables();
         let mut guards = Guards::default();
         let mut command = match confiner {
             Some(confiner) => {

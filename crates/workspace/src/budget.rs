@@ -37,20 +37,15 @@ impl Budget {
     /// The longest start of `text` that fits, and charges for it. It ends at the end of a line,
     /// unless the first line alone is too long.
     pub fn take<'t>(&mut self, text: &'t str) -> &'t str {
-        if let Some(left) =
-            self.0.checked_sub(text.len()).and_then(|_| self.0.checked_sub(cost(text)))
-        {
-            self.0 = left;
-            return text;
-        }
         let mut spent = 0;
         let fits = text.bytes().take_while(|&byte| {
             spent += escaped_length(byte);
             spent <= self.0
         });
         let taken = &text[..text.floor_char_boundary(fits.count())];
-        let taken = taken.rfind('\n').map_or(taken, |end| &taken[..=end]);
-        self.0 -= cost(taken);
+        let end = taken.rfind('\n').filter(|_| taken.len() < text.len());
+        let taken = end.map_or(taken, |end| &taken[..=end]);
+        self.0 -= taken.bytes().map(escaped_length).sum::<usize>();
         taken
     }
 }
@@ -61,23 +56,10 @@ pub fn position(cursor: Option<&str>) -> Result<usize, crate::FileError> {
     Ok(count as usize)
 }
 
-fn cost(text: &str) -> usize {
-    text.bytes().map(escaped_length).sum()
-}
-
 fn escaped_length(byte: u8) -> usize {
-    // A table, since a branch for each byte would take longer than all the rest of a read.
-    static LENGTHS: [u8; 256] = {
-        let (mut lengths, mut byte) = ([1; 256], 0);
-        while byte < 256 {
-            lengths[byte] = match byte as u8 {
-                b'"' | b'\\' | b'\n' | b'\r' | b'\t' => 2,
-                ..0x20 => 6,
-                _ => 1,
-            };
-            byte += 1;
-        }
-        lengths
-    };
-    LENGTHS[usize::from(byte)].into()
+    match byte {
+        b'"' | b'\\' | b'\n' | b'\r' | b'\t' => 2,
+        ..0x20 => 6,
+        _ => 1,
+    }
 }

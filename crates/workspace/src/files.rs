@@ -209,18 +209,13 @@ pub(crate) fn load_entry(folder: &Dir, name: &OsStr, path: RelPath) -> Result<Op
     let load = || {
         let file = open_unfollowed(folder, name)?;
         let metadata = file.metadata()?;
-        let (wanted, expected) = match metadata.len() {
-            _ if !metadata.is_file() => return Ok((file, metadata, Vec::new())),
-            size if size > WRITTEN_FILE_BYTES as u64 => (SNIFFED_BYTES, SNIFFED_BYTES),
-            size => (WRITTEN_FILE_BYTES + 1, size as usize + 1),
+        let wanted = match metadata.len() {
+            _ if !metadata.is_file() => 0,
+            size if size > WRITTEN_FILE_BYTES as u64 => SNIFFED_BYTES,
+            _ => WRITTEN_FILE_BYTES + 1,
         };
-        // Left to itself, `read_to_end` would start with small reads.
-        let mut bytes = vec![0; expected];
-        let length = (&file).read(&mut bytes)?;
-        bytes.truncate(length);
-        if length as u64 != metadata.len() {
-            (&file).take((wanted - length) as u64).read_to_end(&mut bytes)?;
-        }
+        let mut bytes = Vec::with_capacity(wanted.min(metadata.len() as usize));
+        (&file).take(wanted as u64).read_to_end(&mut bytes)?;
         Ok((file, metadata, bytes))
     };
     let (file, metadata, bytes) = load().map_err(FileError::io("read", &path))?;

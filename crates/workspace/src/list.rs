@@ -16,6 +16,7 @@ const OVERVIEW_BYTES: usize = 8 * 1024;
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 
 /// One page of a listing.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct FileList {
@@ -28,10 +29,8 @@ pub struct FileList {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unreadable: Vec<RelPath>,
     /// What was cut, and how to get it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<&'static str>,
     /// Where the next page starts.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<RelPath>,
 }
 

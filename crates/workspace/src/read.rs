@@ -30,6 +30,7 @@ pub struct ReadRange<'a> {
 }
 
 /// One page of a file.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct FilePage {
@@ -38,25 +39,19 @@ pub struct FilePage {
     /// The whole file's size.
     pub bytes: u64,
     /// The whole file's hash, unless it is too large to edit.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub sha256: Option<String>,
     /// Whether the file is not text.
     #[serde(skip_serializing_if = "is_default")]
     pub binary: bool,
     /// The number of the first line shown, unless the whole file is.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub start_line: Option<u64>,
     /// The number of lines, when only some are shown and the file is small enough to count them.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub total_lines: Option<usize>,
     /// The text, with its own line endings.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub content: Option<String>,
     /// What was left out, and why.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<&'static str>,
     /// Where the next page starts, if this one was cut.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
     /// An image's media type and data.
     #[serde(skip)]

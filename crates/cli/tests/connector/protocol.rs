@@ -81,7 +81,7 @@ fn bad_arguments_are_named_and_blank_ones_are_absent() {
 fn every_tool_accepts_the_workspace_that_a_jobs_message_says_to_pass() {
     let mut shop = Shop::new();
     let config = std::fs::read_to_string(shop.scratch.state().config_path()).unwrap();
-    shop.scratch.configure(&format!("driver = 'manual'\nconnector = 'builtin'\n{config}"));
+    shop.scratch.configure(&format!("connector = 'builtin'\n{config}"));
     shop.client.send("tools/list", json!({}));
     for tool in shop.client.receive()["result"]["tools"].as_array().unwrap() {
         assert_eq!(tool["inputSchema"]["properties"]["workspace"]["type"], "string", "{tool}");

@@ -13,27 +13,15 @@ use super::{Git, GitError, position};
 const MAX_PATHS: usize = 100;
 const SUMMARY_BYTES: usize = 8 * 1024;
 
-/// What to compare. By default, the files with the index.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Comparison<'a> {
-    /// Take the index as the new side, in place of the files.
-    pub staged: bool,
-    /// Take this commit as the old side.
-    pub base: Option<&'a str>,
-    /// Only these files and folders.
-    pub paths: &'a [String],
-}
-
 /// The size of one file's change. A binary file has no counts.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Serialize)]
 pub struct FileStat {
     /// The path from the workspace's root.
     pub path: RelPath,
     /// Lines added.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub added: Option<u64>,
     /// Lines removed.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub removed: Option<u64>,
 }
 
@@ -61,19 +49,24 @@ pub struct Diff {
 }
 
 impl Git<'_> {
-    /// Uncommitted changes, or those since a commit.
-    pub fn diff(&self, comparison: Comparison, cursor: Option<&str>) -> Result<Diff, GitError> {
-        if comparison.paths.len() > MAX_PATHS {
+    /// Compares the files, or with `staged` the index, to the commit `base`, or else to the index.
+    pub fn diff(
+        &self,
+        paths: &[String],
+        base: Option<String>,
+        staged: bool,
+        cursor: Option<String>,
+    ) -> Result<Diff, GitError> {
+        if paths.len() > MAX_PATHS {
             return Err(FileError::TooMany { what: "paths", limit: MAX_PATHS }.into());
         }
-        let paths: Vec<_> =
-            comparison.paths.iter().map(|path| self.parse(path)).collect::<Result<_, _>>()?;
-        let base = match comparison.base {
-            None if !comparison.staged => None,
+        let paths: Vec<_> = paths.iter().map(|path| self.parse(path)).collect::<Result<_, _>>()?;
+        let base = match base.as_deref() {
+            None if !staged => None,
             None | Some("HEAD") => Some(self.or_empty_tree(self.head()?)?),
             Some(rev) => Some(self.resolve(rev)?),
         };
-        let sides: &[&str] = match (&base, comparison.staged) {
+        let sides: &[&str] = match (&base, staged) {
             // A conflict is compared with our side. Git's combined form would ignore `--relative`.
             (None, _) => &["diff-files", "--ours"],
             (Some(base), false) => &["diff-index", base],
@@ -81,7 +74,7 @@ impl Git<'_> {
         };
         let mut budget = Budget::new(CONTENT_BYTES);
         let (mut untracked, mut more_files) = (Vec::new(), 0);
-        if cursor.is_none() && !comparison.staged {
+        if cursor.is_none() && !staged {
             let mut git = self.command(["ls-files", "-z", "--others", "--exclude-standard"]);
             let mut room = Budget::new(SUMMARY_BYTES / 2);
             self.stream(git.args(self.limited_to(&paths)), |output| {
@@ -95,7 +88,7 @@ impl Git<'_> {
             })?;
             budget.admits(&untracked);
         }
-        let diff = self.compare(sides, &paths, cursor, budget)?;
+        let diff = self.compare(sides, &paths, cursor.as_deref(), budget)?;
         Ok(Diff { untracked, more_files: diff.more_files + more_files, ..diff })
     }
 

@@ -56,19 +56,19 @@ impl Git<'_> {
     /// The commits up to `rev` that touch `path`. By default, all of the workspace's up to `HEAD`.
     pub fn log(
         &self,
-        rev: Option<&str>,
-        path: Option<&str>,
+        rev: Option<String>,
+        path: Option<String>,
         limit: Option<usize>,
-        cursor: Option<&str>,
+        cursor: Option<String>,
     ) -> Result<CommitLog, GitError> {
-        let paths: Vec<_> = path.map(|path| self.parse(path)).transpose()?.into_iter().collect();
-        let tip = match rev {
+        let paths: Vec<_> = path.map(|path| self.parse(&path)).transpose()?.into_iter().collect();
+        let tip = match rev.as_deref() {
             None | Some("HEAD") => self.head()?,
             Some(rev) => Some(self.resolve(rev)?),
         };
         let Some(tip) = tip else { return Ok(CommitLog::default()) };
         let (skip, limit) =
-            (position(cursor)?, limit.unwrap_or(DEFAULT_COMMITS).clamp(1, MAX_COMMITS));
+            (position(cursor.as_deref())?, limit.unwrap_or(DEFAULT_COMMITS).clamp(1, MAX_COMMITS));
         let mut commits = self.commits(&tip, skip, limit + 1, &self.limited_to(&paths))?;
         commits.iter_mut().for_each(|commit| commit.body.clear());
         let more = commits.drain(limit.min(commits.len())..).count()

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use probridge_policy::{AccessError, GitConfig, Grant, Repo};
-use probridge_sandbox::{Hook, run_hook};
+use probridge_sandbox::{Host, Input, Launch, Purpose, Running};
 
 use super::staging::StagingDir;
 use super::{Git, GitError, as_variables};
@@ -99,17 +99,17 @@ impl Git<'_> {
         let mut env = as_variables(run.settings);
         env.push(("GIT_EDITOR".into(), ":".into()));
         env.extend(run.index.map(|index| ("GIT_INDEX_FILE".into(), index.into())));
-        let hook = Hook {
+        let launch = Launch {
             program: "git".into(),
             args: run.args,
-            folder: &self.repo.top,
+            folder: self.repo.top.clone(),
             env,
-            input: run.input.into(),
-            scratch: &staging.shared_path(),
-            timeout: TIME_LIMIT,
+            input: Input::Bytes(run.input.into()),
+            purpose: Purpose::Hook { scratch: staging.shared_path() },
         };
-        let outcome = run_hook(self.gate, self.workspace, hook)
-            .map_err(|error| GitError::Sandbox(error.into()))?;
+        let running = Running::start(&Host::current(), self.gate, self.workspace, launch);
+        let outcome =
+            running.map_err(|error| GitError::Sandbox(error.into()))?.finish_hook(TIME_LIMIT);
         let ending = match outcome.exit_code {
             _ if !outcome.set_aside.is_empty() => return Err(GitError::HookOverreached),
             Some(0) => return Ok(()),

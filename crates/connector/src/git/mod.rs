@@ -30,7 +30,7 @@ use probridge_workspace::budget::position;
 
 pub use commit::Committed;
 pub(crate) use commit::MAX_FILES;
-pub use diff::{Comparison, Diff, FileStat};
+pub use diff::{Diff, FileStat};
 pub use error::GitError;
 pub use history::{Commit, CommitDetails, CommitLog};
 pub use hooks::hook_names;

@@ -115,7 +115,9 @@ pub(crate) fn run_unattended(
     mut git: Command,
     limit: Duration,
 ) -> Result<(bool, String), GitError> {
-    let log = capture(&mut git)?;
+    // Unlike a pipe, a file cannot keep us waiting on a leftover child.
+    let log = tempfile::tempfile()?;
+    git.stdout(log.try_clone()?).stderr(log.try_clone()?);
     git.env("GIT_ASKPASS", "").env("SSH_ASKPASS_REQUIRE", "never").env("GCM_INTERACTIVE", "never");
     git.env_remove("SSH_ASKPASS");
     let mut git = CommandWrap::from(git);
@@ -136,14 +138,7 @@ pub(crate) fn run_unattended(
     }
 }
 
-/// Sends a command's output to a file, which unlike a pipe no leftover child can keep us waiting on.
-fn capture(command: &mut Command) -> io::Result<File> {
-    let log = tempfile::tempfile()?;
-    command.stdout(log.try_clone()?).stderr(log.try_clone()?);
-    Ok(log)
-}
-
-/// The end of what [`capture`] caught.
+/// The end of a command's output.
 fn tail(mut log: File) -> io::Result<String> {
     let skipped = log.metadata()?.len().saturating_sub(OUTPUT_TAIL_BYTES);
     log.seek(SeekFrom::Start(skipped))?;

@@ -45,15 +45,14 @@ pub struct Branch {
 }
 
 /// One changed file.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Serialize)]
 pub struct FileStatus {
     /// The path from the workspace's root.
     pub path: RelPath,
     /// How the index differs from `HEAD`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub staged: Option<&'static str>,
     /// How the file differs from the index, or `untracked` or `conflicted`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub unstaged: Option<&'static str>,
 }
 

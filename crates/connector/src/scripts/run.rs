@@ -79,7 +79,7 @@ pub(crate) struct State {
     pub(crate) is_stop_requested: bool,
     /// Its processes are ending or have ended, so no call may join it.
     pub(crate) is_ending: bool,
-    pub(crate) is_recorded: bool,
+
     pub(crate) recorders: Vec<Recorder>,
 }
 
@@ -105,9 +105,5 @@ impl Run {
     /// Asks for all of its processes to be ended. [`Run::wait`] tells when they are.
     pub fn stop(&self) {
         self.state.lock().is_stop_requested = true;
-    }
-
-    pub(crate) fn wait_until_recorded(&self, deadline: Instant) {
-        self.changed.wait_while_until(&mut self.state.lock(), |state| !state.is_recorded, deadline);
     }
 }

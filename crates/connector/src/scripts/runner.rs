@@ -20,7 +20,7 @@ const SHUTDOWN_LIMIT: Duration = Duration::from_secs(15);
 pub struct Recorder {
     /// Identifies the caller. A run calls one recorder for each tag, however often that tag joined.
     pub tag: Option<String>,
-    /// Called when the run ends. With a tag, it is called before any waiter is woken.
+    /// Called when the run ends, before any waiter is woken.
     #[expect(clippy::type_complexity, reason = "an alias would only hide the signature")]
     pub record: Box<dyn FnOnce(&Run, &Outcome) + Send>,
 }
@@ -129,7 +129,7 @@ impl Runner {
         drop(self.starting.lock());
         let (runs, deadline) = (self.runs(), Instant::now() + SHUTDOWN_LIMIT);
         runs.iter().for_each(|run| run.stop());
-        runs.iter().for_each(|run| run.wait_until_recorded(deadline));
+        runs.iter().for_each(|run| drop(run.wait(deadline, |_| false)));
     }
 }
 

@@ -36,28 +36,14 @@ impl ScriptKind {
 /// A command that the project or the user's config has named.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Script {
-    pub(crate) name: String,
-    pub(crate) kind: ScriptKind,
+    /// The name to run it by, such as `test:unit` or `web/dev`.
+    pub name: String,
+    /// What it is for.
+    pub kind: ScriptKind,
+    /// The command, for showing. `None` for one from the config, which may hold a secret.
+    pub command: Option<String>,
     pub(crate) folder: RelPath,
     pub(crate) words: Vec<String>,
-    pub(crate) body: Option<String>,
-}
-
-impl Script {
-    /// The name to run it by, such as `test:unit` or `web/dev`.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// What it is for.
-    pub fn kind(&self) -> ScriptKind {
-        self.kind
-    }
-
-    /// The command, for showing. `None` for one from the config, which may hold a secret.
-    pub fn command(&self) -> Option<&str> {
-        self.body.as_deref()
-    }
 }
 
 #[cfg(test)]

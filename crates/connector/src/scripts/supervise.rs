@@ -79,15 +79,8 @@ impl Supervisor {
             std::mem::take(&mut state.recorders)
         };
         let outcome = Outcome { ending, took, set_aside: running.finish() };
-        let record = |recorder: Recorder| (recorder.record)(&self.run, &outcome);
-        // Recording waits for the disk. Only a tag's owner reads the record at once.
-        let (tagged, untagged): (Vec<_>, Vec<_>) =
-            recorders.into_iter().partition(|recorder| recorder.tag.is_some());
-        tagged.into_iter().for_each(record);
-        self.run.state.lock().status.outcome = Some(outcome.clone());
-        self.run.changed.notify_all();
-        untagged.into_iter().for_each(record);
-        self.run.state.lock().is_recorded = true;
+        recorders.into_iter().for_each(|recorder| (recorder.record)(&self.run, &outcome));
+        self.run.state.lock().status.outcome = Some(outcome);
         self.run.changed.notify_all();
     }
 

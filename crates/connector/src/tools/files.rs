@@ -15,7 +15,7 @@ use serde::Serialize;
 
 use crate::Call;
 use crate::error::CallError;
-use crate::tool::{Targets, tools};
+use crate::tool::tools;
 
 tools! {
     #[tool("list_files", Some(Read), Reads, logs(path, glob))]
@@ -29,7 +29,7 @@ tools! {
         #[serde(default)]
         pub include_ignored: bool,
         pub cursor: Option<String>,
-    } => list -> FileList;
+    } -> FileList = list;
 
     #[tool("read_file", Some(Read), Reads, logs(path))]
     ReadFile {
@@ -38,10 +38,11 @@ tools! {
         pub start_line: Option<u64>,
         pub line_count: Option<usize>,
         pub cursor: Option<String>,
-    } => read -> FilePage;
+    } -> FilePage = read;
 
     #[tool("read_files", Some(Read), Reads, logs(paths))]
-    ReadFiles { pub paths: Vec<String> } => read_many -> FilePages;
+    ReadFiles { pub paths: Vec<String> } -> FilePages =
+        |call, args| Ok(FilePages { files: call.files()?.read_many(&args.paths)? });
 
     #[tool("search_text", Some(Read), Reads, logs(path, glob))]
     SearchText {
@@ -58,10 +59,10 @@ tools! {
         #[serde(default)]
         pub include_ignored: bool,
         pub cursor: Option<String>,
-    } => search -> Matches;
+    } -> Matches = search;
 
     #[tool("list_trash", Some(Read), Reads, logs())]
-    ListTrash { pub cursor: Option<String> } => list_trash -> TrashList;
+    ListTrash { pub cursor: Option<String> } -> TrashList = list_trash;
 
     #[tool("write_file", Some(Write), Overwrites, logs(path))]
     WriteFile {
@@ -72,19 +73,21 @@ tools! {
         /// Write UTF-8 just as given. Default: keep the old file's encoding and line endings
         #[serde(default)]
         pub exact: bool,
-    } => write -> Receipt;
+    } -> Receipt = write;
 
     #[tool("replace_text", Some(Write), Overwrites, logs(path))]
-    ReplaceText { pub path: String, pub old_text: String, pub new_text: String } => replace -> Receipt;
+    ReplaceText { pub path: String, pub old_text: String, pub new_text: String } -> Receipt = replace;
 
     #[tool("apply_edits", Some(Write), Overwrites, logs(edits))]
-    ApplyEdits { pub edits: Vec<FileEdit> } => apply -> Receipt;
+    ApplyEdits { pub edits: Vec<FileEdit> } -> Receipt = apply;
 
     #[tool("move_to_trash", Some(Write), Overwrites, logs(path))]
-    MoveToTrash { pub path: String } => trash -> Receipt;
+    MoveToTrash { pub path: String } -> Receipt =
+        |call, args| Ok(call.editor()?.trash(&args.path)?);
 
     #[tool("restore_from_trash", Some(Write), Adds, logs(trash_id))]
-    RestoreFromTrash { pub trash_id: String } => restore -> Receipt;
+    RestoreFromTrash { pub trash_id: String } -> Receipt =
+        |call, args| Ok(call.editor()?.restore(&args.trash_id)?);
 }
 
 /// One edit of [`ApplyEdits`], with the fields of either [`ReplaceText`] or [`WriteFile`].
@@ -98,12 +101,6 @@ pub struct FileEdit {
     pub new_text: Option<String>,
     pub content: Option<String>,
     pub expected_sha256: Option<String>,
-}
-
-impl Targets for FileEdit {
-    fn targets(&self) -> Vec<String> {
-        self.path.targets()
-    }
 }
 
 /// The result of [`ReadFiles`].
@@ -137,10 +134,6 @@ fn read(call: &Call, args: ReadFile) -> Result<FilePage, Problem> {
         .read(&path, ReadRange { start_line, line_count, cursor: cursor.as_deref() })?)
 }
 
-fn read_many(call: &Call, args: ReadFiles) -> Result<FilePages, Problem> {
-    Ok(FilePages { files: call.files()?.read_many(&args.paths)? })
-}
-
 fn search(call: &Call, args: SearchText) -> Result<Matches, Problem> {
     let query = Query { text: &args.query, regex: args.regex, ignore_case: args.ignore_case };
     let (path, glob, cursor) = (args.path.as_deref(), args.glob.as_deref(), args.cursor.as_deref());
@@ -165,14 +158,6 @@ fn write(call: &Call, args: WriteFile) -> Result<Receipt, Problem> {
 fn replace(call: &Call, args: ReplaceText) -> Result<Receipt, Problem> {
     let operation = Operation::Replace { old: args.old_text, new: args.new_text };
     Ok(call.editor()?.apply(&[Edit { path: args.path, expected_sha256: None, operation }])?)
-}
-
-fn trash(call: &Call, args: MoveToTrash) -> Result<Receipt, Problem> {
-    Ok(call.editor()?.trash(&args.path)?)
-}
-
-fn restore(call: &Call, args: RestoreFromTrash) -> Result<Receipt, Problem> {
-    Ok(call.editor()?.restore(&args.trash_id)?)
 }
 
 fn apply(call: &Call, args: ApplyEdits) -> Result<Receipt, Problem> {

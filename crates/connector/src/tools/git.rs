@@ -6,14 +6,13 @@ use probridge_workspace::journal::Event;
 use probridge_workspace::read::{FilePage, ReadRange};
 
 use crate::Call;
-use crate::git::{
-    CommitDetails, CommitLog, Committed, Comparison, Diff, Git, MAX_FILES, Pushed, RepoStatus,
-};
+use crate::git::{CommitDetails, CommitLog, Committed, Diff, Git, MAX_FILES, Pushed, RepoStatus};
 use crate::tool::tools;
 
 tools! {
     #[tool("git_status", Some(Read), Reads, logs())]
-    GitStatus { pub cursor: Option<String> } => status -> RepoStatus;
+    GitStatus { pub cursor: Option<String> } -> RepoStatus =
+        |call, args| Ok(open(call)?.status(args.cursor.as_deref())?);
 
     #[tool("git_diff", Some(Read), Reads, logs(paths, base))]
     GitDiff {
@@ -26,7 +25,8 @@ tools! {
         #[serde(default)]
         pub paths: Vec<String>,
         pub cursor: Option<String>,
-    } => diff -> Diff;
+    } -> Diff =
+        |call, args| Ok(open(call)?.diff(&args.paths, args.base, args.staged, args.cursor)?);
 
     #[tool("git_log", Some(Read), Reads, logs(path, rev))]
     GitLog {
@@ -36,23 +36,24 @@ tools! {
         /// Default 20, at most 200
         pub limit: Option<usize>,
         pub cursor: Option<String>,
-    } => log -> CommitLog;
+    } -> CommitLog =
+        |call, args| Ok(open(call)?.log(args.rev, args.path, args.limit, args.cursor)?);
 
     #[tool("git_show", Some(Read), Reads, logs(path, rev))]
-    GitShow { pub rev: String, pub path: Option<String>, pub cursor: Option<String> } => show -> Shown;
+    GitShow { pub rev: String, pub path: Option<String>, pub cursor: Option<String> } -> Shown = show;
 
     #[tool("git_commit", Some(Write), Adds, logs(files), inputs = file_hashes)]
     GitCommit {
         /// Single files, not folders or patterns
         pub files: Vec<String>,
         pub message: String,
-    } => commit -> Committed;
+    } -> Committed = commit;
 
     #[tool("git_push", Some(Push), Publishes, logs(confirm), inputs = head)]
     GitPush {
         /// Exactly `push <branch>`
         pub confirm: String,
-    } => push -> Pushed;
+    } -> Pushed = push;
 }
 
 /// The result of [`GitShow`].
@@ -67,19 +68,6 @@ pub enum Shown {
 
 fn open(call: &Call) -> Result<Git<'_>, Problem> {
     Ok(Git::open(&call.shared.gate, call.workspace()?)?)
-}
-
-fn status(call: &Call, args: GitStatus) -> Result<RepoStatus, Problem> {
-    Ok(open(call)?.status(args.cursor.as_deref())?)
-}
-
-fn diff(call: &Call, GitDiff { staged, base, paths, cursor }: GitDiff) -> Result<Diff, Problem> {
-    let comparison = Comparison { staged, base: base.as_deref(), paths: &paths };
-    Ok(open(call)?.diff(comparison, cursor.as_deref())?)
-}
-
-fn log(call: &Call, GitLog { rev, path, limit, cursor }: GitLog) -> Result<CommitLog, Problem> {
-    Ok(open(call)?.log(rev.as_deref(), path.as_deref(), limit, cursor.as_deref())?)
 }
 
 fn show(call: &Call, GitShow { rev, path, cursor }: GitShow) -> Result<Shown, Problem> {

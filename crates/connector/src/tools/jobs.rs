@@ -14,7 +14,7 @@ use crate::tool::tools;
 
 tools! {
     #[tool("get_job", None, Reads, logs(job_id))]
-    GetJob { pub job_id: Option<String>, pub cursor: Option<String> } => get_job -> JobPage;
+    GetJob { pub job_id: Option<String>, pub cursor: Option<String> } -> JobPage = get_job;
 
     #[tool("report_job", None, Adds, logs(job_id))]
     ReportJob {
@@ -24,22 +24,21 @@ tools! {
         pub status: String,
         /// Your full answer, in Markdown
         pub report: String,
-    } => report_job -> Reported;
+    } -> Reported = report_job;
 }
 
 /// One page of a job's task.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct JobPage {
     /// The job's id.
     pub job_id: JobId,
     /// On the first page: how to work and report.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub instructions: Option<String>,
     /// This page of the task and its attached files.
     pub task: String,
     /// Where the next page starts.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
 }
 

@@ -27,7 +27,7 @@ tools! {
         pub width: Option<u32>,
         /// Default 800
         pub height: Option<u32>,
-    } => capture -> Picture;
+    } -> Picture = capture;
 }
 
 /// A picture of a page, with exposed secrets masked in its text fields.

@@ -11,7 +11,6 @@ use probridge_workspace::budget::{Budget, CONTENT_BYTES, position};
 use probridge_workspace::journal::Event;
 use probridge_workspace::{FileError, is_default};
 use serde::Serialize;
-use serde_with::skip_serializing_none;
 
 use crate::Call;
 use crate::scripts::{Ending, Finder, Outcome, Recorder, Run, ScriptKind, Started, Status};
@@ -22,7 +21,7 @@ pub(super) const MAX_WAIT: Duration = CONNECTOR_CALL.saturating_sub(Duration::fr
 
 tools! {
     #[tool("list_scripts", Some(Grant::Read), Reads, logs())]
-    ListScripts { pub cursor: Option<String> } => list -> ScriptList;
+    ListScripts { pub cursor: Option<String> } -> ScriptList = list;
 
     #[tool("run_check", Some(Grant::Run), Runs, logs(script))]
     RunCheck {
@@ -30,7 +29,7 @@ tools! {
         pub script: String,
         /// Default and at most 40
         pub wait_seconds: Option<f64>,
-    } => run_check -> Process;
+    } -> Process = |call, args| start(call, &args.script, ScriptKind::Check, args.wait_seconds);
 
     #[tool("start_preview", Some(Grant::Run), Runs, logs(script))]
     StartPreview {
@@ -38,7 +37,7 @@ tools! {
         pub script: String,
         /// Default and at most 40
         pub wait_seconds: Option<f64>,
-    } => start_preview -> Process;
+    } -> Process = |call, args| start(call, &args.script, ScriptKind::Preview, args.wait_seconds);
 
     #[tool("read_process_log", Some(Grant::Run), Reads, logs(process_id))]
     ReadProcessLog {
@@ -46,14 +45,14 @@ tools! {
         /// Wait for the end, a preview's URL, or with `cursor` for new output. At most 40
         pub wait_seconds: Option<f64>,
         pub cursor: Option<String>,
-    } => read -> Process;
+    } -> Process = read;
 
     #[tool("stop_process", Some(Grant::Run), Overwrites, logs(process_id))]
-    StopProcess { pub process_id: String } => stop -> Process;
+    StopProcess { pub process_id: String } -> Process = stop;
 }
 
 /// One page of a workspace's scripts.
-#[skip_serializing_none]
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ScriptList {
@@ -69,7 +68,7 @@ pub struct ScriptList {
 }
 
 /// A script that can be run.
-#[skip_serializing_none]
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ScriptEntry {
@@ -86,7 +85,7 @@ pub struct ScriptEntry {
 }
 
 /// A started script, with one page of its output.
-#[skip_serializing_none]
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Process {
@@ -135,8 +134,8 @@ impl Process {
         Budget::new(2048).trim(&mut set_aside);
         Self {
             process_id: run.id.clone(),
-            script: run.script.name().into(),
-            kind: run.script.kind(),
+            script: run.script.name.clone(),
+            kind: run.script.kind,
             exit_code: outcome.as_ref().and_then(Outcome::exit_code),
             seconds: outcome.as_ref().map(|it| (it.took.as_secs_f64() * 10.0).round() / 10.0),
             url: url.filter(|url| url.len() <= 2048),
@@ -160,11 +159,11 @@ fn list(call: &Call, args: ListScripts) -> Result<ScriptList, Problem> {
     let mut running = runner.runs();
     running.retain(|run| run.root == workspace.root().path() && run.status().outcome.is_none());
     let entries = found.scripts.iter().skip(first).map(|script| {
-        let run = running.iter().find(|run| run.script.name() == script.name());
+        let run = running.iter().find(|run| run.script.name == script.name);
         ScriptEntry {
-            name: script.name().into(),
-            kind: script.kind(),
-            command: script.command().map(String::from),
+            name: script.name.clone(),
+            kind: script.kind,
+            command: script.command.clone(),
             process_id: run.map(|run| run.id.clone()),
             url: run.and_then(|run| run.status().url),
         }
@@ -183,14 +182,6 @@ fn list(call: &Call, args: ListScripts) -> Result<ScriptList, Problem> {
     Ok(ScriptList { scripts, problems, note, next_cursor: next.map(|next| next.to_string()) })
 }
 
-fn run_check(call: &Call, args: RunCheck) -> Result<Process, Problem> {
-    start(call, &args.script, ScriptKind::Check, args.wait_seconds)
-}
-
-fn start_preview(call: &Call, args: StartPreview) -> Result<Process, Problem> {
-    start(call, &args.script, ScriptKind::Preview, args.wait_seconds)
-}
-
 fn start(call: &Call, name: &str, kind: ScriptKind, wait: Option<f64>) -> Result<Process, Problem> {
     let deadline = deadline(wait.unwrap_or(f64::MAX));
     let (runner, workspace) = (&call.shared.runner, call.workspace()?);
@@ -199,7 +190,7 @@ fn start(call: &Call, name: &str, kind: ScriptKind, wait: Option<f64>) -> Result
     let (shared, origin) = (Arc::downgrade(&call.shared), call.origin()?);
     let record = Box::new(move |run: &Run, outcome: &Outcome| {
         if let (Some(shared), ScriptKind::Check) = (shared.upgrade(), kind) {
-            let (script, process_id) = (run.script.name().into(), run.id.clone());
+            let (script, process_id) = (run.script.name.clone(), run.id.clone());
             let event = Event::Check { script, process_id, exit_code: outcome.exit_code() };
             shared.record(&origin, &event);
         }

@@ -33,10 +33,11 @@ const RULE_PATHS: [&str; 4] =
 
 tools! {
     #[tool("list_workspaces", None, Reads, logs())]
-    ListWorkspaces { pub cursor: Option<String> } => list -> WorkspaceList;
+    ListWorkspaces { pub cursor: Option<String> } -> WorkspaceList = list;
 }
 
 /// One page of the allowed projects and their worktrees.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct WorkspaceList {
@@ -46,10 +47,8 @@ pub struct WorkspaceList {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unusable: Vec<UnusableProject>,
     /// Says what to do if no project is allowed.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<&'static str>,
     /// Where the next page starts.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
 }
 

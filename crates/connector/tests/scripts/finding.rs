@@ -8,8 +8,12 @@ const PACKAGE: &str = r#"{"scripts": {"test": "jest"}}"#;
 fn listed(project: &Project) -> Vec<String> {
     let found = Finder::new(project.runner.host(), &project.workspace()).unwrap().all();
     let line = |script: &Script| {
-        assert_eq!(project.get(script.name(), script.kind()).as_ref(), Ok(script));
-        format!("{} = {}", script.name(), script.command().unwrap_or("?").replace('\\', "/"))
+        assert_eq!(project.get(script.name.as_str(), script.kind).as_ref(), Ok(script));
+        format!(
+            "{} = {}",
+            script.name.as_str(),
+            script.command.as_deref().unwrap_or("?").replace('\\', "/")
+        )
     };
     found.scripts.iter().map(line).collect()
 }
@@ -108,7 +112,7 @@ fn nothing_but_a_listed_name_is_taken() {
     for (name, code) in refusals {
         assert_eq!(project.get(name, ScriptKind::Check).unwrap_err().code, code, "{name}");
     }
-    assert_eq!(project.get("./test", ScriptKind::Check).unwrap().name(), "test");
+    assert_eq!(project.get("./test", ScriptKind::Check).unwrap().name.as_str(), "test");
 }
 
 #[test]

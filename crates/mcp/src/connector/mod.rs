@@ -63,11 +63,6 @@ impl Connector {
         let _ = tokio::task::spawn_blocking(move || self.0.shutdown()).await;
     }
 
-    /// Every tool, as clients see it.
-    pub fn tools() -> Vec<rmcp::model::Tool> {
-        TOOLS.iter().map(|tool| tool.definition.clone()).collect()
-    }
-
     /// Serves on standard input and output until they close or `stop` completes.
     pub async fn serve_stdio(self, stop: impl Future<Output = ()>) -> Result<(), Problem> {
         let serving = async {
@@ -96,7 +91,7 @@ impl ServerHandler for Connector {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(Self::tools()))
+        Ok(ListToolsResult::with_all_items(TOOLS.iter().map(|it| it.definition.clone()).collect()))
     }
 
     async fn call_tool(

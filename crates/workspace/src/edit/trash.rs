@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::Editor;
 use crate::files::LastLink;
-use crate::journal::{Action, Journal, Node, Receipt};
+use crate::journal::{Action, Journal, Node, Plan, Receipt};
 use crate::{FileError, is_default};
 
 /// The most files and folders that one call moves to the trash.
@@ -49,83 +49,73 @@ impl Editor<'_> {
     /// Moves a file, a link itself, or a folder with all that it holds to the trash.
     pub fn trash(&self, path: &str) -> Result<Receipt, FileError> {
         let given = self.files.parse(path)?;
-        self.journal.change(
-            &self.origin,
-            Action::Trash,
-            &given,
-            || false,
-            |plan| {
-                let located = self.files.locate_exactly(&given, LastLink::Keep)?;
-                let top = located.path;
-                if top.is_root() {
-                    return Err(FileError::RootNotTrashable);
-                }
-                let (parent, _) =
-                    located.found.ok_or_else(|| FileError::NotFound { path: top.clone() })?;
-                let mut found = Found { top: &top, entries: Vec::new(), bytes: 0 };
-                found.add(&parent, top.clone())?;
+        let plan = |plan: &mut Plan| {
+            let located = self.files.locate_exactly(&given, LastLink::Keep)?;
+            let top = located.path;
+            if top.is_root() {
+                return Err(FileError::RootNotTrashable);
+            }
+            let (parent, _) =
+                located.found.ok_or_else(|| FileError::NotFound { path: top.clone() })?;
+            let mut found = Found { top: &top, entries: Vec::new(), bytes: 0 };
+            found.add(&parent, top.clone())?;
 
-                let policy = self.files.policy;
-                policy.check_writes([(&given, found.entries[0].1), (&top, found.entries[0].1)])?;
-                let guarded = || FileError::FolderHoldsGuardedFiles { path: top.clone() };
-                policy
-                    .check_writes(found.entries.iter().map(|(path, kind)| (path, *kind)))
-                    .map_err(|error| match error {
-                        AccessError::PathDenied { .. } | AccessError::PathNeverWritable { .. } => {
-                            guarded()
-                        }
-                        other => other.into(),
-                    })?;
-                for (path, _) in found.entries {
-                    if self.files.is_secret_by_content(&path) {
-                        return Err(match self.files.load(&path) {
-                            Err(cause)
-                                if path == top || matches!(cause, FileError::HardLink { .. }) =>
-                            {
-                                cause
-                            }
-                            _ => guarded(),
-                        });
+            let policy = self.files.policy;
+            policy.check_writes([(&given, found.entries[0].1), (&top, found.entries[0].1)])?;
+            let guarded = || FileError::FolderHoldsGuardedFiles { path: top.clone() };
+            policy.check_writes(found.entries.iter().map(|(path, kind)| (path, *kind))).map_err(
+                |error| match error {
+                    AccessError::PathDenied { .. } | AccessError::PathNeverWritable { .. } => {
+                        guarded()
                     }
-                    let before = plan.look(policy.root(), &path)?;
-                    plan.set(policy.root(), path, before, Node::Absent);
+                    other => other.into(),
+                },
+            )?;
+            for (path, _) in found.entries {
+                if self.files.is_secret_by_content(&path) {
+                    return Err(match self.files.load(&path) {
+                        Err(cause)
+                            if path == top || matches!(cause, FileError::HardLink { .. }) =>
+                        {
+                            cause
+                        }
+                        _ => guarded(),
+                    });
                 }
-                Ok(())
-            },
-        )
+                let before = plan.look(policy.root(), &path)?;
+                plan.set(policy.root(), path, before, Node::Absent);
+            }
+            Ok(())
+        };
+        self.journal.change(&self.origin, Action::Trash, &given, || false, plan)
     }
 
     /// Puts back what a call to [`Editor::trash`] took, unless anything is in its way.
     pub fn restore(&self, trash_id: &str) -> Result<Receipt, FileError> {
-        self.journal.change(
-            &self.origin,
-            Action::Restore,
-            &trash_id,
-            || false,
-            |plan| {
-                let mut trash = self.journal.trashed(&self.origin.workspace)?.into_iter();
-                let missing = || FileError::NotInTrash { id: trash_id.chars().take(100).collect() };
-                let trashed = trash.find(|change| change.id == trash_id).ok_or_else(missing)?;
-                let blocked = |paths: Vec<RelPath>| FileError::RestoreWouldOverwrite {
-                    paths: paths.iter().map(|path| format!("`{path}`")).collect(),
-                };
-                let mut in_the_way = Vec::new();
-                for step in trashed.steps {
-                    // The rules may have changed since, and a refusal must not name what they now hide.
-                    self.files.policy.check_read(&step.path, step.kind()).map_err(|_| missing())?;
-                    match plan.look(&step.root, &step.path)? {
-                        Node::Absent => plan.set(&step.root, step.path, Node::Absent, step.before),
-                        Node::Folder { .. } if step.kind() == Kind::Folder => {}
-                        _ => in_the_way.push(step.path),
-                    }
+        let plan = |plan: &mut Plan| {
+            let mut trash = self.journal.trashed(&self.origin.workspace)?.into_iter();
+            let missing = || FileError::NotInTrash { id: trash_id.chars().take(100).collect() };
+            let trashed = trash.find(|change| change.id == trash_id).ok_or_else(missing)?;
+            let blocked = |paths: Vec<RelPath>| FileError::RestoreWouldOverwrite {
+                paths: paths.iter().map(|path| format!("`{path}`")).collect(),
+            };
+            let mut in_the_way = Vec::new();
+            for step in trashed.steps {
+                // The rules may have changed since, and a refusal must not name what they now hide.
+                self.files.policy.check_read(&step.path, step.kind()).map_err(|_| missing())?;
+                match plan.look(&step.root, &step.path)? {
+                    Node::Absent => plan.set(&step.root, step.path, Node::Absent, step.before),
+                    Node::Folder { .. } if step.kind() == Kind::Folder => {}
+                    _ => in_the_way.push(step.path),
                 }
-                if !in_the_way.is_empty() {
-                    return Err(blocked(in_the_way));
-                }
-                plan.reverses = vec![trashed.id];
-                self.finish(plan, blocked)
-            },
-        )
+            }
+            if !in_the_way.is_empty() {
+                return Err(blocked(in_the_way));
+            }
+            plan.reverses = vec![trashed.id];
+            self.finish(plan, blocked)
+        };
+        self.journal.change(&self.origin, Action::Restore, &trash_id, || false, plan)
     }
 }
 

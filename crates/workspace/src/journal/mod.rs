@@ -30,7 +30,7 @@ pub(crate) use step::Node;
 use crate::{FileError, content};
 use disk::Disk;
 use step::Step;
-use store::{State, Store};
+use store::Store;
 
 /// How long changes, and so the trash, are kept at the least.
 pub const RETENTION: Duration = Duration::from_hours(30 * 24);
@@ -214,6 +214,6 @@ impl Writer {
             }
         }
         disk.sync(steps)?;
-        self.store.set_state(id, State::RolledBack)
+        self.store.mark_rolled_back(id)
     }
 }

@@ -43,13 +43,6 @@ const SCHEMA: &str = "
     CREATE INDEX events_by_tag ON events (tag, time);
     CREATE TABLE held (tag TEXT PRIMARY KEY);";
 
-#[derive(Clone, Copy, strum::IntoStaticStr)]
-#[strum(serialize_all = "snake_case")]
-pub(super) enum State {
-    Applied,
-    RolledBack,
-}
-
 pub(super) struct Store(Connection);
 
 pub(super) fn unusable(cause: io::Error) -> FileError {
@@ -146,14 +139,14 @@ impl Store {
         Ok(self.0.query_row(sum, [sha256], |row| row.get(0))?)
     }
 
-    pub fn set_state(&self, id: &str, state: State) -> Result<(), FileError> {
-        self.0.execute("UPDATE changes SET state = ? WHERE id = ?", [state.into(), id])?;
+    pub fn mark_rolled_back(&self, id: &str) -> Result<(), FileError> {
+        self.0.execute("UPDATE changes SET state = 'rolled_back' WHERE id = ?", [id])?;
         Ok(())
     }
 
     pub fn mark_applied(&self, change: &Change) -> Result<(), FileError> {
         let db = Transaction::new_unchecked(&self.0, TransactionBehavior::Immediate)?;
-        self.set_state(&change.id, State::Applied)?;
+        db.execute("UPDATE changes SET state = 'applied' WHERE id = ?", [&change.id])?;
         self.mark_reversed(change, true)?;
         Ok(db.commit()?)
     }

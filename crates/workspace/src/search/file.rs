@@ -45,7 +45,12 @@ impl<'a> FileSearcher<'a> {
             SearcherBuilder::new().encoding(encoding).heap_limit(Some(MAX_LINE_BYTES)).build()
         });
         // A clone has its own scratch space, which threads would otherwise contend for.
-        Self { params, searchers, matcher: params.matcher.clone(), buffer: vec![0; BUFFER_BYTES] }
+        Self {
+            params,
+            searchers,
+            matcher: params.matcher.clone(),
+            buffer: Vec::with_capacity(BUFFER_BYTES),
+        }
     }
 
     /// Adds a file's matches, and says why if it was not searched to its end.
@@ -59,8 +64,9 @@ impl<'a> FileSearcher<'a> {
         let matcher = &*matcher;
 
         let file = open_unfollowed(&folder.handle, name).or(Err("unreadable"))?;
-        let length = fill(&file, buffer).or(Err("unreadable"))?;
-        let (start, is_whole) = (&buffer[..length], length < buffer.len());
+        buffer.clear();
+        let length = (&file).take(BUFFER_BYTES as u64).read_to_end(buffer).or(Err("unreadable"))?;
+        let (start, is_whole) = (&buffer[..], length < BUFFER_BYTES);
         if content::is_binary(start) {
             return Ok(());
         }
@@ -99,18 +105,6 @@ impl<'a> FileSearcher<'a> {
             Ok(()) => Ok(()),
         }
     }
-}
-
-/// Reads until the buffer is full or the source ends.
-fn fill(mut source: impl Read, buffer: &mut [u8]) -> io::Result<usize> {
-    let mut length = 0;
-    while length < buffer.len() {
-        match source.read(&mut buffer[length..])? {
-            0 => break,
-            more => length += more,
-        }
-    }
-    Ok(length)
 }
 
 struct Timed<R> {

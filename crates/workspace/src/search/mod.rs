@@ -88,6 +88,7 @@ pub struct Skipped {
 }
 
 /// One page of matches.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Matches {
@@ -97,10 +98,8 @@ pub struct Matches {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub skipped: Vec<Skipped>,
     /// What was cut, and how to get it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<&'static str>,
     /// Where the next page starts.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
 }
 

@@ -148,8 +148,8 @@ impl<'a> Finder<'a> {
                 };
                 let body =
                     body.map(|body| format!(": {}", excerpt(&body, 120))).unwrap_or_default();
-                let body = Some(words.join(" ") + &body);
-                found.scripts.push(Script { name, kind, folder: path.clone(), words, body });
+                let command = Some(words.join(" ") + &body);
+                found.scripts.push(Script { name, kind, folder: path.clone(), words, command });
             }
         }
     }
@@ -174,7 +174,7 @@ impl<'a> Finder<'a> {
                 kind,
                 folder: RelPath::default(),
                 words: words.clone(),
-                body: None,
+                command: None,
             })
             .collect()
     }
