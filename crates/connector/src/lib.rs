@@ -14,6 +14,7 @@
 //! ```
 //!
 //! It starts no daemon. The job tools need a queue, given with [`Connector::with_jobs`].
+#![warn(unnameable_types)]
 
 mod call;
 mod connector;

@@ -56,7 +56,7 @@ pub struct GitConfig {
 
 type Contents = BTreeMap<PathBuf, Option<Vec<u8>>>;
 
-/// Each checkout's last answer, with what its sources held just before git was asked.
+/// Each checkout's config, with the contents that its source files had just before it was read.
 static CACHE: Mutex<BTreeMap<PathBuf, (Contents, Arc<GitConfig>)>> = Mutex::new(BTreeMap::new());
 
 impl GitConfig {
@@ -153,7 +153,7 @@ impl GitConfig {
             .flat_map(|(_, command)| command.split([' ', '\t', '"', '\'', '!', ';', '=']))
             .map(|word| expand(&self.repo.top, word))
             .filter(|path| path.is_file());
-        // The top cannot be closed to writing as a whole, so there each hook's name is.
+        // If hooks live in the repository's root, only their names can be made read-only.
         let hooks = match crate::resolve(&self.hooks_folder()) {
             folder if folder == self.repo.top => {
                 HOOKS.iter().map(|name| folder.join(name)).collect()

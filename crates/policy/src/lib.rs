@@ -1,7 +1,7 @@
 //! What the connector may reach.
 //!
 //! A [`Gate`] turns a workspace's id or path into a [`Workspace`], by the config as it is at that
-//! moment. The workspace's [`Policy`] then judges each path. The file tools, the git tools, file
+//! moment. The workspace's [`Policy`] then classifies each path. The file tools, the git tools, file
 //! packing and the sandbox all ask that one policy.
 
 mod error;

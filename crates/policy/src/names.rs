@@ -55,8 +55,7 @@ const STAGES: &[&str] = &["local", "dev", "development", "test", "staging", "pro
 const TEMPLATE_WORDS: &[&str] = &["example", "sample", "template", "tmpl", "tpl", "dist"];
 const BACKUP_ENDINGS: &[&str] = &["~", ".bak", ".backup", ".old", ".orig", ".save", ".swp", ".tmp"];
 const SSH_KEYS: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
-/// A data file whose name ends in one of these words holds the thing itself. Source code of the
-/// same name only handles it.
+/// A data file whose name ends in one of these words is a secret. Source code of that name is not.
 #[rustfmt::skip]
 const SECRET_WORDS: &[&str] = &[
     "secret", "secrets", "credential", "credentials", "creds", "token", "apikey", "api_key",
@@ -75,9 +74,9 @@ const BUILD_FILES: &[&str] = &[
     "dockerfile", "build", "readme", "license", ".gitignore", ".gitkeep",
 ];
 
-/// Judges a folded name. `folder` is the folded name of its parent, and `among_secrets` says
+/// Classifies a folded name. `folder` is the folded name of its parent, and `among_secrets` says
 /// whether some folder above it [`holds_secrets`].
-pub(crate) fn judge(folder: &str, name: &str, kind: Kind, among_secrets: bool) -> Access {
+pub(crate) fn classify(folder: &str, name: &str, kind: Kind, among_secrets: bool) -> Access {
     if is_secret_folder(folder, name)
         || is_short_alias(name)
         || (kind == Kind::File && (is_secret_file(name, among_secrets) || is_login(folder, name)))

@@ -50,13 +50,13 @@ impl FolderAccess {
     }
 }
 
-/// Judges the paths of one workspace, by name. Callers resolve links first.
+/// Classifies the paths of one workspace, by name. Callers resolve links first.
 #[derive(Clone, Debug)]
 pub struct Policy {
     root: PathBuf,
     top: FolderAccess,
     off_limits: Vec<PathBuf>,
-    /// Folded absolute paths, each with the access that it and its contents are held to.
+    /// Folded absolute paths, each with the most access allowed at and below it.
     rules: Vec<(String, Access)>,
     /// The read-only projects inside the root, folded.
     read_only_projects: Vec<String>,
@@ -103,7 +103,7 @@ impl Policy {
         policy.check_not_denied()
     }
 
-    /// Judges the folders above the root. The user chose the root, so only the strictest rules apply.
+    /// Classifies the folders above the root. The user chose the root, so only the strictest rules apply.
     fn descend_to_root(&mut self) {
         if self.rules.iter().any(|(path, _)| path.is_empty()) {
             self.top.access = Access::Denied;
@@ -164,10 +164,10 @@ impl Policy {
         &self.off_limits
     }
 
-    /// Judges a path relative to the root. Before a write, use [`Policy::check_writes`].
+    /// Classifies a path relative to the root. Before a write, use [`Policy::check_writes`].
     pub fn access(&self, path: &Path, kind: Kind) -> Access {
         match (path.parent(), path.file_name()) {
-            (Some(folder), Some(name)) => self.judge(&self.place(folder), name, kind),
+            (Some(folder), Some(name)) => self.classify(&self.place(folder), name, kind),
             _ => self.place(path).access,
         }
     }
@@ -195,34 +195,34 @@ impl Policy {
         }
     }
 
-    /// Judges a folder, given relative to the root.
+    /// Classifies a folder, given relative to the root.
     pub fn place(&self, folder: &Path) -> FolderAccess {
         folder.iter().fold(self.top.clone(), |place, name| self.enter(&place, name))
     }
 
-    /// Judges a folder inside `place`.
+    /// Classifies a folder inside `place`.
     pub fn enter(&self, place: &FolderAccess, name: &OsStr) -> FolderAccess {
         let mut inner = place.clone();
-        inner.access = self.judge(place, name, Kind::Folder);
+        inner.access = self.classify(place, name, Kind::Folder);
         inner.push(&fold::name(name));
         inner.among_secrets |= names::holds_secrets(inner.name());
         inner
     }
 
-    /// Judges one entry of `place`.
-    pub fn judge(&self, place: &FolderAccess, name: &OsStr, kind: Kind) -> Access {
+    /// Classifies one entry of `place`.
+    pub fn classify(&self, place: &FolderAccess, name: &OsStr, kind: Kind) -> Access {
         if name == ".." {
             return Access::Denied;
         }
-        let judge = |name: &str| names::judge(place.name(), name, kind, place.among_secrets);
+        let classify = |name: &str| names::classify(place.name(), name, kind, place.among_secrets);
         // Folding ends a name at a colon, as NTFS does. Elsewhere `host:443.key` is a whole name.
         let whole = name
             .as_encoded_bytes()
             .contains(&b':')
             .then(|| name.to_string_lossy().replace(':', "_"));
         let name = fold::name(name);
-        let by_name = judge(&name)
-            .max(whole.map_or(Access::Open, |whole| judge(&fold::name(whole.as_ref()))));
+        let by_name = classify(&name)
+            .max(whole.map_or(Access::Open, |whole| classify(&fold::name(whole.as_ref()))));
         place.access.max(by_name).max(self.by_rule(place, &name))
     }
 

@@ -52,7 +52,8 @@ impl Policy {
         let homes: BTreeSet<_> = repo.map(|repo| repo.top).into_iter().chain([absolute]).collect();
         for entry in homes.iter().flat_map(|home| entries(home)) {
             let name = entry.file_name();
-            if crate::names::judge("", &fold::name(&name), Kind::Folder, false) == Access::ReadOnly
+            if crate::names::classify("", &fold::name(&name), Kind::Folder, false)
+                == Access::ReadOnly
                 || name == ".envrc"
             {
                 trusted.push(entry.path());

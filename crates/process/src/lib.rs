@@ -1,4 +1,4 @@
-//! Running other people's programs: a [`Tree`] ends with all that it started, and a [`Log`] keeps
+//! Running other people's programs: a [`ProcessTree`] ends with all that it started, and a [`Log`] keeps
 //! what it printed, without colour codes or secrets, in bounded memory.
 
 mod clean;
@@ -8,4 +8,4 @@ mod tree;
 
 pub use log::{Log, LogPage};
 pub use mask::Mask;
-pub use tree::{Marker, Tree};
+pub use tree::{Marker, ProcessTree};

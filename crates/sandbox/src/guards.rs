@@ -1,4 +1,4 @@
-//! Noticing that a mount has come off. Linux drops one when the file under it is replaced, as some
+//! Detects a lost mount. Linux drops one when the file under it is replaced, as some
 //! editors do to save.
 
 use std::io::{self, Read};
@@ -8,7 +8,7 @@ use std::sync::Arc;
 use crate::placeholder::identity;
 use crate::plan::{Permission, Plan};
 
-/// The guarded paths that would be open without their mounts, each with the file that it was.
+/// The guarded paths that would be open without their mounts, each with its device and inode.
 #[derive(Clone, Default)]
 pub(crate) struct Guards(Arc<[(PathBuf, (u64, u64))]>);
 

@@ -155,7 +155,7 @@ fn is_stamped(found: &Metadata) -> bool {
     found.modified().is_ok_and(|time| time == SystemTime::UNIX_EPOCH + STAMP)
 }
 
-/// What tells a file from another that has taken its name. Only mounts depend on it.
+/// A file's device and inode, which change when it is replaced. Only Linux's mounts need it.
 pub(crate) fn identity(found: &Metadata) -> Option<(u64, u64)> {
     #[cfg(unix)]
     {

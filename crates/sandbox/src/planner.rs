@@ -126,7 +126,7 @@ impl Plan {
         if self.is_closed(&real) && !self.rules.contains_key(&real) {
             self.rules.insert(real.clone(), Permission::Read);
         }
-        // Only the first link on the way needs making again; the rest lie behind it.
+        // Only the first symlink in the path must be recreated; the rest resolve through it.
         let steps: Vec<_> = path.ancestors().collect();
         let link = steps.into_iter().rev().filter(|step| step.is_symlink()).find_map(|link| {
             let place = dunce::canonicalize(link.parent()?).ok()?.join(link.file_name()?);

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use probridge_config::StateDir;
 use probridge_policy::{Gate, Grant, SurveyDepth, Workspace};
-use probridge_process::{Log, Marker, Mask, Tree};
+use probridge_process::{Log, Marker, Mask, ProcessTree};
 
 use crate::error::failed;
 use crate::guards::Guards;
@@ -27,7 +27,7 @@ const GRACE: Duration = Duration::from_secs(2);
 /// A started program. On Linux it dies with the thread that started it.
 pub struct Running {
     // Drop order matters: the processes must end before the record removes their placeholders.
-    tree: Tree,
+    tree: ProcessTree,
     _record: RunRecord,
     _input: Option<PipeWriter>,
     log: Arc<Log>,
@@ -136,7 +136,7 @@ impl Running {
         let spawn = || -> io::Result<_> {
             let input = connect_input(&mut command, launch.input)?;
             let output_ended = connect_output(&mut command, log.clone(), mask.clone(), &guards)?;
-            let spawn = if mounts { Tree::spawn_container } else { Tree::spawn };
+            let spawn = if mounts { ProcessTree::spawn_container } else { ProcessTree::spawn };
             Ok((spawn(command, marker)?, input, output_ended))
         };
         let baseline =

@@ -26,7 +26,7 @@ pub(crate) struct Baseline {
     /// Links with guarded names, and their targets. A mount cannot cover a link.
     links: Vec<(PathBuf, PathBuf)>,
     closed: Vec<PathBuf>,
-    /// For a hook, what there was in git's own folder that git would act on.
+    /// For a hook: the unsafe entries that were in git's folder before it ran.
     in_git: Option<BTreeSet<PathBuf>>,
 }
 
@@ -63,7 +63,7 @@ impl Baseline {
                 renamed.push(path.clone());
             }
         }
-        // A closed folder, a link or a repository can hide more behind it.
+        // Repeated, since an unreadable folder, a link or a repository can hide more paths.
         for _ in 0..MAX_ROUNDS {
             if !self.sweep_once(&mut renamed) {
                 break;

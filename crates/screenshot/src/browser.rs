@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use probridge_config::Config;
 use probridge_core::text::excerpt;
 use probridge_devtools::{DevTools, Failure};
-use probridge_process::{Log, Marker, Mask, Tree};
+use probridge_process::{Log, Marker, Mask, ProcessTree};
 use probridge_sandbox::Host;
 
 use crate::loopback::RESOLVER_RULES;
@@ -112,7 +112,11 @@ impl Browser {
         })
     }
 
-    fn start(&self, scratch: &Path, log: Arc<Log>) -> io::Result<(Tree, DevTools, JoinHandle<()>)> {
+    fn start(
+        &self,
+        scratch: &Path,
+        log: Arc<Log>,
+    ) -> io::Result<(ProcessTree, DevTools, JoinHandle<()>)> {
         let mut profile = OsString::from("--user-data-dir=");
         profile.push(scratch.join("profile"));
         let mut command = Command::new(&self.program);
@@ -131,7 +135,7 @@ impl Browser {
             std::thread::Builder::new().spawn(move || log.record(errors, &Mask::default()))?;
         let (tools, _until_started) = DevTools::over_pipes(&mut command)?;
         command.arg("about:blank");
-        Ok((Tree::spawn(command, Marker::random())?, tools, logging))
+        Ok((ProcessTree::spawn(command, Marker::random())?, tools, logging))
     }
 }
 

@@ -12,12 +12,12 @@ use crate::{LoopbackUrl, ScreenshotError};
 /// How long a loaded page gets to finish its requests. Some never do.
 const SETTLING: Duration = Duration::from_secs(3);
 /// A PNG whose base64 is longer is taken again as a JPEG.
-const MOST_PNG_CHARS: usize = 2 << 20;
+const MAX_PNG_CHARS: usize = 2 << 20;
 /// The base64 of 5 MiB, the most that a result holds. A longer JPEG is taken again, coarser.
-const MOST_JPEG_CHARS: usize = (5 << 20) / 3 * 4;
-const MOST_NOTES: usize = 20;
+const MAX_JPEG_CHARS: usize = (5 << 20) / 3 * 4;
+const MAX_NOTES: usize = 20;
 /// Generous, so that a caller can mask a secret before it shortens a note.
-const MOST_NOTE_CHARS: usize = 20_000;
+const MAX_NOTE_CHARS: usize = 20_000;
 
 /// The size of the window, in CSS pixels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -128,10 +128,10 @@ impl Page {
             }
         }
         let title = self.call("Runtime.evaluate", json!({ "expression": "document.title" }))?;
-        self.shot.title = text(&title["result"]["value"]).chars().take(MOST_NOTE_CHARS).collect();
+        self.shot.title = text(&title["result"]["value"]).chars().take(MAX_NOTE_CHARS).collect();
         let mut picture = (self.call("Page.captureScreenshot", json!({}))?, "image/png");
         for (most_chars, quality) in
-            [(MOST_PNG_CHARS, 60), (MOST_JPEG_CHARS, 15), (MOST_JPEG_CHARS, 1)]
+            [(MAX_PNG_CHARS, 60), (MAX_JPEG_CHARS, 15), (MAX_JPEG_CHARS, 1)]
         {
             if text(&picture.0["data"]).len() > most_chars {
                 let smaller = json!({ "format": "jpeg", "quality": quality });
@@ -257,8 +257,8 @@ fn describe(value: &Value) -> String {
 }
 
 fn add(notes: &mut Vec<String>, note: &str) {
-    let note: String = note.trim().chars().take(MOST_NOTE_CHARS).collect();
-    if notes.len() < MOST_NOTES && !notes.contains(&note) {
+    let note: String = note.trim().chars().take(MAX_NOTE_CHARS).collect();
+    if notes.len() < MAX_NOTES && !notes.contains(&note) {
         notes.push(note);
     }
 }

@@ -22,7 +22,7 @@ impl Budget {
         self.0
     }
 
-    /// Charges for one item of a list, if it fits.
+    /// Subtracts the size of one list item, and returns whether it fit.
     pub fn admits(&mut self, item: &impl Serialize) -> bool {
         let cost = serde_json::to_vec(item).map_or(usize::MAX, |json| json.len() + 1);
         self.0.checked_sub(cost).map(|left| self.0 = left).is_some()
@@ -34,7 +34,7 @@ impl Budget {
         items.drain(kept..).count()
     }
 
-    /// The longest start of `text` that fits, and charges for it. It ends at the end of a line,
+    /// The longest start of `text` that fits, whose size is subtracted. It ends at a line end,
     /// unless the first line alone is too long.
     pub fn take<'t>(&mut self, text: &'t str) -> &'t str {
         let mut spent = 0;

@@ -1,4 +1,4 @@
-//! What a file is, judged by its first bytes.
+//! What a file is, detected from its first bytes.
 
 use std::io::{self, Read};
 

@@ -1,4 +1,4 @@
-//! Reaching a path by handles, one name at a time, so that a link cannot be swapped in unseen.
+//! Opens paths through directory handles, one component at a time, to defeat symlink races.
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Read};
@@ -33,7 +33,7 @@ pub(crate) enum LastLink {
 pub(crate) struct Located {
     /// The path with no link on the way.
     pub path: RelPath,
-    /// If something is there: the folder that holds it, and what it is. The root holds itself.
+    /// If something is there: the folder that holds it, and what it is. For the root, the root itself.
     pub found: Option<(Dir, Metadata)>,
 }
 
@@ -73,7 +73,7 @@ impl<'p> Files<'p> {
             .is_ok_and(|found| found.is_file() && check_content(path, &found, &start).is_err())
     }
 
-    /// Follows a path, judging each name on the way and each name in each link.
+    /// Follows a path, checking each name on the way and each name in each link.
     pub(crate) fn locate(
         &self,
         given: &RelPath,
@@ -97,7 +97,7 @@ impl<'p> Files<'p> {
             let metadata = folder.symlink_metadata(&name);
             let is_folder = !is_last || metadata.as_ref().is_ok_and(Metadata::is_dir);
             let kind = if is_folder { Kind::Folder } else { Kind::File };
-            if self.policy.judge(&place, &name, kind) == Access::Denied {
+            if self.policy.classify(&place, &name, kind) == Access::Denied {
                 return Err(denied().into());
             }
             let here = path.child(&name);
@@ -204,7 +204,7 @@ fn listed_name(folder: &Dir, name: &OsStr) -> Option<OsString> {
     names.into_iter().find(|listed| identity(listed) == Some(wanted))
 }
 
-/// Loads an entry whose name has been judged.
+/// Loads an entry whose name has passed the policy.
 pub(crate) fn load_entry(folder: &Dir, name: &OsStr, path: RelPath) -> Result<Opened, FileError> {
     let load = || {
         let file = open_unfollowed(folder, name)?;

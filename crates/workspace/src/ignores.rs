@@ -43,7 +43,7 @@ impl Ignores {
         ignores
     }
 
-    /// These and a folder's own. `may_hold` saves looking for files that its listing lacks.
+    /// Adds a folder's own rules. `may_hold` avoids opening files that its listing lacks.
     pub fn inside(&self, folder: &Dir, path: &Path, may_hold: impl Fn(&OsStr) -> bool) -> Self {
         let present = IGNORE_FILES.iter().map(OsStr::new).filter(|name| may_hold(name));
         let mut rules: Vec<_> =

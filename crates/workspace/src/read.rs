@@ -69,6 +69,7 @@ pub enum PageOrError {
 
 impl FilePage {
     /// A page of a file from git's history.
+    #[doc(hidden)]
     pub fn of_bytes(path: RelPath, bytes: &[u8], window: ReadRange) -> Result<Self, FileError> {
         let page = Self { path, bytes: bytes.len() as u64, ..Self::default() };
         let mut page = page.fill(bytes, None, window, CONTENT_BYTES)?;
@@ -90,7 +91,7 @@ impl FilePage {
         page.fill(&opened.bytes, (!is_whole).then_some(opened.file), window, room)
     }
 
-    /// `known` is the whole file, or only its start if `large` holds the whole.
+    /// `known` is the whole file or, if `large` is given, only its start.
     fn fill(
         mut self,
         known: &[u8],
@@ -125,7 +126,7 @@ impl FilePage {
             }
         };
         let is_whole = large.is_none();
-        // UTF-16 takes two bytes for each that it becomes, so the budget runs out before these do.
+        // UTF-16 can halve when decoded, so twice the room always fills the page.
         let length = 2 * room as u64 + 8;
         let (offset, raw) = match large {
             Some(file) => {

@@ -1,4 +1,4 @@
-//! Between a file's bytes and its text, in a way that can be traced back byte for byte.
+//! Decodes a file's bytes so that each text offset maps back to a byte offset.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -121,7 +121,7 @@ impl<'a> TextFile<'a> {
     }
 }
 
-/// Whether there are stray bytes and no UTF-8 beyond ASCII.
+/// Whether every non-ASCII byte is invalid as UTF-8.
 pub(crate) fn is_windows_1252(bytes: &[u8]) -> bool {
     !bytes.is_ascii() && bytes.utf8_chunks().all(|chunk| chunk.valid().is_ascii())
 }

@@ -59,7 +59,7 @@ impl Entry {
     }
 }
 
-/// Regular files of one folder, in name order, that have yet to pass the [`Filter`].
+/// Regular files of one folder, in name order, that have yet to pass the [`PathFilter`].
 pub(crate) struct Batch {
     pub folder: Arc<Folder>,
     positions: Range<usize>,
@@ -74,16 +74,16 @@ impl Batch {
 
 /// What the policy, the glob and the ignore files let through.
 #[derive(Clone)]
-pub(crate) struct Filter<'t> {
+pub(crate) struct PathFilter<'t> {
     policy: &'t Policy,
     glob: Override,
 }
 
-impl Filter<'_> {
+impl PathFilter<'_> {
     pub fn admits(&self, folder: &Folder, name: &OsStr, kind: Kind) -> bool {
         let (absolute, is_folder) = (folder.absolute.join(name), kind == Kind::Folder);
         !self.glob.matched(&absolute, is_folder).is_ignore()
-            && self.policy.judge(&folder.place, name, kind) != Access::Denied
+            && self.policy.classify(&folder.place, name, kind) != Access::Denied
             && !folder.ignores.as_ref().is_some_and(|ignores| ignores.hide(&absolute, is_folder))
     }
 }
@@ -96,7 +96,7 @@ struct Frame {
 
 /// Gives files and links, and the folders that are too deep to enter.
 pub(crate) struct Walk<'t> {
-    pub filter: Filter<'t>,
+    pub filter: PathFilter<'t>,
     cached_names: ListingCache<'t>,
     frames: Vec<Frame>,
     resume_at: Option<RelPath>,
@@ -136,7 +136,7 @@ impl<'t> Walk<'t> {
             glob.add(&anchored(pattern)).map_err(FileError::InvalidGlob)?;
         }
         let mut walk = Self {
-            filter: Filter { policy, glob: glob.build().map_err(FileError::InvalidGlob)? },
+            filter: PathFilter { policy, glob: glob.build().map_err(FileError::InvalidGlob)? },
             cached_names,
             frames: Vec::new(),
             resume_at,

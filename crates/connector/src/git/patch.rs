@@ -58,7 +58,7 @@ impl Pager {
         Ok(())
     }
 
-    /// Gives whether the section may be shown.
+    /// Adds the buffered start of a section unless it holds a private key, and returns whether it did.
     fn release(&mut self, held: Option<Vec<u8>>) -> bool {
         let Some(start) = held.filter(|start| !probridge_policy::holds_private_key(start)) else {
             return false;

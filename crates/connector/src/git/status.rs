@@ -76,7 +76,7 @@ pub struct RepoStatus {
 }
 
 /// A changed file as git names it, before the policy is asked.
-pub(crate) struct Entry<'a> {
+pub(crate) struct StatusRecord<'a> {
     pub path: &'a [u8],
     pub staged: Option<&'static str>,
     pub unstaged: Option<&'static str>,
@@ -88,25 +88,26 @@ impl Git<'_> {
         let first = position(cursor)?;
         let mut status = RepoStatus::default();
         let mut budget = Budget::new(CONTENT_BYTES);
-        status.branch = self.scan(&self.limited_to(&[]), |Entry { path, staged, unstaged }| {
-            let Some(path) = self.visible(path) else { return status.hidden += 1 };
-            let file = FileStatus { path, staged, unstaged };
-            if status.changes >= first && status.next_cursor.is_none() {
-                if status.files.len() < PAGE_FILES && budget.admits(&file) {
-                    status.files.push(file);
-                } else {
-                    status.next_cursor = Some(status.changes.to_string());
+        status.branch =
+            self.scan(&self.limited_to(&[]), |StatusRecord { path, staged, unstaged }| {
+                let Some(path) = self.visible(path) else { return status.hidden += 1 };
+                let file = FileStatus { path, staged, unstaged };
+                if status.changes >= first && status.next_cursor.is_none() {
+                    if status.files.len() < PAGE_FILES && budget.admits(&file) {
+                        status.files.push(file);
+                    } else {
+                        status.next_cursor = Some(status.changes.to_string());
+                    }
                 }
-            }
-            status.changes += 1;
-        })?;
+                status.changes += 1;
+            })?;
         Ok(status)
     }
 
     pub(crate) fn scan(
         &self,
         limit: &[std::ffi::OsString],
-        each: impl FnMut(Entry),
+        each: impl FnMut(StatusRecord),
     ) -> Result<Branch, GitError> {
         let mut git = self.command(["status", "--porcelain=v2", "-z", "--branch", "--no-renames"]);
         // Looking inside a submodule would run git under that repository's own config.
@@ -118,7 +119,10 @@ impl Git<'_> {
 }
 
 /// Reads the output of `status --porcelain=v2 -z`.
-pub(crate) fn read_status(output: &mut Records, mut each: impl FnMut(Entry)) -> io::Result<Branch> {
+pub(crate) fn read_status(
+    output: &mut Records,
+    mut each: impl FnMut(StatusRecord),
+) -> io::Result<Branch> {
     let mut branch = Branch::default();
     while let Some(record) = output.next(0)? {
         let (fields_before_path, staged, unstaged) = match record {
@@ -133,7 +137,7 @@ pub(crate) fn read_status(output: &mut Records, mut each: impl FnMut(Entry)) -> 
         };
         let mut fields = record.splitn(fields_before_path + 1, |&byte| byte == b' ');
         if let Some(path) = fields.nth(fields_before_path) {
-            each(Entry { path, staged, unstaged });
+            each(StatusRecord { path, staged, unstaged });
         }
     }
     Ok(branch)

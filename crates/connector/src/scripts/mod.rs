@@ -13,7 +13,7 @@ mod script;
 mod supervise;
 
 pub use error::ScriptError;
-pub use find::{Finder, Found};
-pub use run::{Ending, Outcome, Run, Status};
+pub use find::{Finder, FoundScripts};
+pub use run::{Ending, Outcome, Run, RunStatus};
 pub use runner::{Recorder, Runner, Started};
 pub use script::{Script, ScriptKind};

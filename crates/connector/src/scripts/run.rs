@@ -48,10 +48,10 @@ impl Outcome {
 
 /// What is known of a script at one moment.
 #[derive(Clone, Debug, Default)]
-pub struct Status {
+pub struct RunStatus {
     /// Where a preview listens, while it runs.
     pub url: Option<String>,
-    /// Set once all of its processes are gone, its log is whole, and each tag has its record.
+    /// Set once all of its processes are gone, its log is whole, and its recorders have run.
     pub outcome: Option<Outcome>,
 }
 
@@ -75,7 +75,7 @@ pub struct Run {
 
 #[derive(Default)]
 pub(crate) struct State {
-    pub(crate) status: Status,
+    pub(crate) status: RunStatus,
     pub(crate) is_stop_requested: bool,
     /// Its processes are ending or have ended, so no call may join it.
     pub(crate) is_ending: bool,
@@ -85,12 +85,12 @@ pub(crate) struct State {
 
 impl Run {
     /// Its current status.
-    pub fn status(&self) -> Status {
+    pub fn status(&self) -> RunStatus {
         self.state.lock().status.clone()
     }
 
     /// Waits until it has ended, `is_enough` holds, or the deadline has come.
-    pub fn wait(&self, deadline: Instant, is_enough: impl Fn(&Status) -> bool) -> Status {
+    pub fn wait(&self, deadline: Instant, is_enough: impl Fn(&RunStatus) -> bool) -> RunStatus {
         let mut state = self.state.lock();
         loop {
             let left = deadline.saturating_duration_since(Instant::now());

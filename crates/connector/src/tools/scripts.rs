@@ -13,7 +13,7 @@ use probridge_workspace::{FileError, is_default};
 use serde::Serialize;
 
 use crate::Call;
-use crate::scripts::{Ending, Finder, Outcome, Recorder, Run, ScriptKind, Started, Status};
+use crate::scripts::{Ending, Finder, Outcome, Recorder, Run, RunStatus, ScriptKind, Started};
 use crate::tool::tools;
 
 /// Leaves 5 s of a call's time for making and sending the answer.
@@ -126,7 +126,7 @@ fn state_name<S: serde::Serializer>(ending: &Option<Ending>, to: S) -> Result<S:
 }
 
 impl Process {
-    fn new(run: &Run, Status { url, outcome }: Status, cursor: Option<u64>) -> Self {
+    fn new(run: &Run, RunStatus { url, outcome }: RunStatus, cursor: Option<u64>) -> Self {
         let page = cursor.map_or_else(|| run.log.summary(), |from| run.log.page(from));
         let relative = |path: &Path| path.strip_prefix(&run.root).unwrap_or(path).to_owned();
         let set_aside = outcome.iter().flat_map(|outcome| &outcome.set_aside);

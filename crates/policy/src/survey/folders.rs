@@ -22,12 +22,12 @@ const MAX_WORKSPACES: usize = 8;
 const MIN_STAMPS_TO_WATCH: usize = 1000;
 
 /// Most recently used first.
-static KEPT: Mutex<Vec<Folders>> = Mutex::new(Vec::new());
+static CACHE: Mutex<Vec<Folders>> = Mutex::new(Vec::new());
 
 /// A workspace's folders, by paths that start with `.` for its root.
 #[derive(Default)]
 pub(super) struct Folders {
-    /// The whole policy, since its rules decide what is kept.
+    /// The whole policy, since its rules decide what is cache.
     key: String,
     root: Option<Dir>,
     /// Each comes just before all that it holds.
@@ -43,7 +43,7 @@ pub(super) struct Folder {
     is_exact: bool,
     /// It cannot be both listed and entered.
     pub is_closed: bool,
-    /// The entries that are held to more than the folder is.
+    /// The entries whose access is stricter than the folder's.
     pub guarded: Vec<(OsString, FileType, Access)>,
     inner: Vec<PathBuf>,
     data_files: Vec<DataFile>,
@@ -65,16 +65,16 @@ impl Folders {
     /// The folders as they are now.
     pub(super) fn of(policy: &Policy) -> Self {
         let key = format!("{policy:?}");
-        let mut kept = KEPT.lock();
-        let earlier = kept.extract_if(.., |other| other.key == key).last();
-        drop(kept);
+        let mut cache = CACHE.lock();
+        let earlier = cache.extract_if(.., |other| other.key == key).last();
+        drop(cache);
         let root = Dir::open_ambient_dir(policy.root(), cap_std::ambient_authority()).ok();
         let mut this = Self { key, root, ..earlier.unwrap_or_default() };
         this.folders.entry(".".into()).or_default();
         let mut pending = this.changed(policy.root());
         // Outer folders go first, since a change there may remove an inner one.
         while let Some(path) = pending.pop_first() {
-            pending.extend(this.renew(policy, path));
+            pending.extend(this.rescan(policy, path));
         }
         this
     }
@@ -82,9 +82,9 @@ impl Folders {
     /// Keeps them for the next survey.
     pub(super) fn keep(mut self) {
         self.root = None;
-        let mut kept = KEPT.lock();
-        kept.insert(0, self);
-        kept.truncate(MAX_WORKSPACES);
+        let mut cache = CACHE.lock();
+        cache.insert(0, self);
+        cache.truncate(MAX_WORKSPACES);
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (&Path, &Folder)> {
@@ -125,7 +125,7 @@ impl Folders {
     }
 
     /// Lists a folder again, and gives those in it that are new, or may have been replaced.
-    fn renew(&mut self, policy: &Policy, path: PathBuf) -> Vec<PathBuf> {
+    fn rescan(&mut self, policy: &Policy, path: PathBuf) -> Vec<PathBuf> {
         let Some(earlier) = self.folders.remove(&path) else { return Vec::new() };
         let is_watched = self.watch.as_mut().is_some_and(|watch| watch.add(&path));
         let is_exact = Stamp::is_exact_in(&policy.root().join(&path));
@@ -188,7 +188,7 @@ impl Folder {
         found: FileType,
     ) {
         let access =
-            policy.judge(place, &name, if found.is_dir() { Kind::Folder } else { Kind::File });
+            policy.classify(place, &name, if found.is_dir() { Kind::Folder } else { Kind::File });
         if access != Access::Denied {
             if found.is_dir() && DEPENDENCY_FOLDERS.iter().all(|known| name != *known) {
                 self.inner.push(at.join(&name));
@@ -204,7 +204,7 @@ impl Folder {
 }
 
 impl DataFile {
-    /// Reads its start. Gives whether it has no other name, through which a write would go unseen.
+    /// Reads its start. Returns false for a hard link, since a watch could miss a write to it.
     fn read(&mut self, root: &Dir, policy: &Policy, stamp: Option<Stamp>) -> io::Result<bool> {
         let mut options = OpenOptions::new();
         options.read(true).follow(FollowSymlinks::No).nonblock(true);

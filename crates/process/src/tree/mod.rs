@@ -46,13 +46,13 @@ impl Marker {
 /// A running program with its descendants: a session on Unix, and a job object on Windows.
 /// Dropping it ends them all.
 #[derive(Debug)]
-pub struct Tree {
+pub struct ProcessTree {
     leader: platform::Leader,
     marker: Marker,
     has_ended: bool,
 }
 
-impl Tree {
+impl ProcessTree {
     /// Starts `command`, with no terminal.
     pub fn spawn(command: Command, marker: Marker) -> io::Result<Self> {
         Self::start(command, marker, false)
@@ -93,7 +93,7 @@ impl Tree {
     }
 }
 
-impl Drop for Tree {
+impl Drop for ProcessTree {
     fn drop(&mut self) {
         self.end(Duration::ZERO);
     }

@@ -11,7 +11,7 @@ use super::Marker;
 pub(super) struct Members {
     marked: OsString,
     leader: Option<Pid>,
-    /// Members seen earlier, with their start times. One that is exiting has no marker or parent.
+    /// Processes seen earlier, with their start times. One that is exiting has no marker or parent.
     known: HashSet<(Pid, u64)>,
 }
 

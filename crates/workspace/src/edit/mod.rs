@@ -17,7 +17,7 @@ pub use trash::Trashed;
 
 /// The most edits in one call.
 const MAX_EDITS: usize = 200;
-/// Each new folder is reached from the root, and all other writes wait meanwhile.
+/// Each new folder is opened from the root with the write lock held, so depth is quadratic.
 const MAX_NEW_FILE_DEPTH: usize = 64;
 /// The most file content that one call holds in memory.
 const BATCH_BYTES: usize = 4 * WRITTEN_FILE_BYTES;
@@ -40,10 +40,10 @@ pub enum Operation {
     Write {
         /// The new text.
         content: String,
-        /// Whether to write it as UTF-8 just as given, and not as the old file was saved.
+        /// Whether to write it as UTF-8 just as given, and not in the old file's encoding.
         exact: bool,
     },
-    /// Replaces the one place where `old` stands.
+    /// Replaces the only match of `old`.
     Replace {
         /// The text to find.
         old: String,
@@ -118,7 +118,7 @@ impl<'a> Editor<'a> {
         })
     }
 
-    /// Adds the folders that the plan's files need, and has the policy judge all of it.
+    /// Adds the folders that the plan's files need, and has the policy check all of it.
     fn finish(
         &self,
         plan: &mut Plan,
@@ -173,7 +173,7 @@ impl<'a> Editor<'a> {
             !draft.before.sha256().is_some_and(|actual| actual.eq_ignore_ascii_case(expected))
         });
         let outcome = apply_operation(&path, draft.bytes.as_deref(), &edit.operation);
-        // Writing what is already there is harmless, however the caller came by it.
+        // A write that changes nothing needs no hash.
         if outcome.as_ref().ok() != draft.bytes.as_ref() || outcome.is_err() {
             let overwrites =
                 matches!(edit.operation, Operation::Write { .. }) && draft.before != Node::Absent;

@@ -15,7 +15,7 @@ use crate::text::TextFile;
 const MAX_LINES_NAMED: usize = 21;
 const NEAREST_BYTES: usize = 2_000;
 
-/// Replaces the one place where `old` stands. LF and CRLF match each other.
+/// Replaces the only match of `old`. LF and CRLF match each other.
 pub(super) fn replace(
     path: &RelPath,
     bytes: &[u8],
@@ -69,7 +69,7 @@ fn rewrite(
     let matched = &file.text[in_file(range.start)..in_file(range.end)];
     let model = if matched.contains('\n') { matched } else { &file.text };
     let is_crlf = 2 * model.matches("\r\n").count() > model.matches('\n').count();
-    // Text that is only there to place the edit keeps its own bytes.
+    // Context that `old` and `new` share keeps its original bytes.
     let mut in_file = crlf_offsets(&file.text);
     let changes = differences(&text[range.clone()], new).into_iter().map(|(old, new)| {
         let new = if is_crlf { new.replace('\n', "\r\n") } else { new };
@@ -153,8 +153,8 @@ fn difference<'n>(old: &str, new: &'n str) -> (Range<usize>, &'n str) {
     (start..end, &new[start..new.len() - (old.len() - end)])
 }
 
-/// The lines that are most like `old`, and the number of the first. Lines score by the three-byte
-/// runs that they share with it, spacing aside, which takes linear time and no memory per line.
+/// The lines that are most like `old`, and the number of the first. Lines score by the trigrams
+/// that they share with it, ignoring indentation, which takes linear time and no memory per line.
 fn nearest(text: &str, old: &str) -> Option<(usize, String)> {
     fn runs(line: &str) -> impl Iterator<Item = usize> {
         let key = |run: &[u8]| run.iter().fold(0, |key, &byte| key << 7 | usize::from(byte & 0x7f));

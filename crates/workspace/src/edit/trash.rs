@@ -57,7 +57,7 @@ impl Editor<'_> {
             }
             let (parent, _) =
                 located.found.ok_or_else(|| FileError::NotFound { path: top.clone() })?;
-            let mut found = Found { top: &top, entries: Vec::new(), bytes: 0 };
+            let mut found = Subtree { top: &top, entries: Vec::new(), bytes: 0 };
             found.add(&parent, top.clone())?;
 
             let policy = self.files.policy;
@@ -120,13 +120,13 @@ impl Editor<'_> {
 }
 
 /// All that lies at and below `top`, counted against the limits before anything is read.
-struct Found<'a> {
+struct Subtree<'a> {
     top: &'a RelPath,
     entries: Vec<(RelPath, Kind)>,
     bytes: u64,
 }
 
-impl Found<'_> {
+impl Subtree<'_> {
     fn add(&mut self, parent: &Dir, path: RelPath) -> Result<(), FileError> {
         let failed = FileError::io("list", self.top);
         let name = path.names().next_back().unwrap_or_default();

@@ -97,6 +97,7 @@ pub struct ChangedFile {
 
 impl ChangedFile {
     /// The combined effect of changes given oldest first. A file that ended as it began is left out.
+    #[doc(hidden)]
     pub fn net<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<Self> {
         net(changes.into_iter().flat_map(|change| &change.steps))
             .iter()

@@ -43,8 +43,8 @@ impl Journal {
         for step in net(steps()).into_iter().rev() {
             let now = plan.look(&step.root, &step.path)?;
             if step.before.matches(&now) {
-                // If a later change put it back, this one must stay in force: the later one, undone
-                // alone, would bring back what this one did.
+                // A later change reverted this one. Marking this one undone would be wrong, since
+                // undoing the later one would apply it again.
                 if !step.after.matches(&now) && changed_later.contains(&step.absolute()) {
                     conflicts.insert(step.absolute());
                 }

@@ -18,7 +18,7 @@ use probridge_policy::{Kind, RelPath};
 use serde::Serialize;
 
 use crate::budget::{Budget, CONTENT_BYTES};
-use crate::walk::{Batch, Filter, Walk, check_length};
+use crate::walk::{Batch, PathFilter, Walk, check_length};
 use crate::{FileError, Files, Scope};
 use file::{FileSearcher, SearchParams};
 pub use index::SearchIndex;
@@ -107,7 +107,7 @@ pub struct Matches {
 struct Search<'t> {
     /// The walk, and how many batches it has given.
     walk: Mutex<(Walk<'t>, usize)>,
-    filter: Filter<'t>,
+    filter: PathFilter<'t>,
     params: SearchParams,
     index: &'t Index,
     trigrams: Option<TrigramQuery>,

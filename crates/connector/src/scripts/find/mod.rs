@@ -59,7 +59,7 @@ const SOURCES: [(&str, Source); 6] = [
 
 /// The scripts of a workspace.
 #[derive(Debug, Default)]
-pub struct Found {
+pub struct FoundScripts {
     /// Those of the config, then the root's, then those of ever deeper folders.
     pub scripts: Vec<Script>,
     /// The files whose scripts are missing from the list, and why.
@@ -82,8 +82,8 @@ impl<'a> Finder<'a> {
     }
 
     /// All scripts down to four folders deep, but for ignored folders and dependencies.
-    pub fn all(&self) -> Found {
-        let mut found = Found::default();
+    pub fn all(&self) -> FoundScripts {
+        let mut found = FoundScripts::default();
         let start = Instant::now();
         let mut pending = VecDeque::from([RelPath::default()]);
         while let Some(folder) = pending.pop_front().filter(|_| !found.is_partial) {
@@ -100,7 +100,7 @@ impl<'a> Finder<'a> {
     /// The script with this name. Only its own folder is read.
     pub fn get(&self, name: &str, kind: ScriptKind) -> Result<Script, ScriptError> {
         let name = name.trim();
-        let mut found = Found::default();
+        let mut found = FoundScripts::default();
         self.add_scripts(&RelPath::default(), &mut found);
         let mut wanted = name.to_owned();
         if found.scripts.iter().all(|script| script.name != name)
@@ -109,7 +109,7 @@ impl<'a> Finder<'a> {
             let folder = self.files.parse(folder)?;
             self.workspace.policy().check_read(&folder, probridge_policy::Kind::Folder)?;
             wanted = qualified(&folder, short);
-            found = Found::default();
+            found = FoundScripts::default();
             self.add_scripts(&folder, &mut found);
         }
         let (fitting, others): (Vec<_>, Vec<_>) =
@@ -127,7 +127,7 @@ impl<'a> Finder<'a> {
         })
     }
 
-    fn add_scripts(&self, path: &RelPath, found: &mut Found) {
+    fn add_scripts(&self, path: &RelPath, found: &mut FoundScripts) {
         let first = found.scripts.len();
         if path.is_root() {
             found.scripts.extend(self.configured());

@@ -44,7 +44,7 @@ fn package(folder: &Folder) -> Result<Option<Value>, ScriptError> {
     folder.read(&["package.json"])?.map(parse).transpose()
 }
 
-/// What the nearest folder that says anything says: by declaring one, else by its lock file.
+/// The package manager of the nearest folder that declares one or has a lock file.
 fn manager(folder: &Folder) -> &'static str {
     let mut in_workspace = folder.upwards();
     let chosen = folder.up_to_repo().into_iter().find_map(|above| {

@@ -19,7 +19,7 @@ const TOOLS: [(&str, &[&str], &str); 4] = [
 pub(super) fn candidates(folder: &Folder) -> Result<Vec<Candidate>, ScriptError> {
     let files = PROJECT_FILES.iter().filter_map(|name| folder.read(&[name]).transpose());
     let files = files.collect::<Result<Vec<_>, _>>()?;
-    // A folder of scripts and their tests is a project too, but a project's `tests` is not another.
+    // Test files alone mark a project only at the root, or each `tests` folder would be one.
     let has_tests = || ["", "tests", "test"].iter().any(|inner| has_test_files(folder, inner));
     if files.is_empty() && !(folder.path.is_root() && has_tests()) {
         return Ok(Vec::new());
