@@ -11,9 +11,9 @@ use crate::output::{Outcome, Output};
 #[derive(clap::Args)]
 pub struct Args {
     /// The project to check, in place of the working directory
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = super::path())]
     workspace: Option<PathBuf>,
-    /// In place of the checks, go through each step of a send in the ChatGPT window, and send nothing
+    /// In place of the checks, go through each step of a send in the ChatGPT window, list the models on offer, and send nothing
     #[arg(long, conflicts_with_all = ["live", "workspace"])]
     ui: bool,
     /// Also send one harmless job, which spends a ChatGPT message
@@ -43,7 +43,7 @@ pub async fn run(machine: &Machine, args: Args, output: Output) -> Outcome {
             doctor::live(
                 machine,
                 &project.folder,
-                |news| output.note(news),
+                |message| output.note(message),
                 crate::access::serve::stop_signal(),
             )
             .await
