@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use probridge_core::Problem;
-use probridge_policy::{Gate, Workspace};
 use probridge_workspace::Files;
 use probridge_workspace::edit::Editor;
 use probridge_workspace::journal::{Event, Journal, Origin};
+use probridge_workspace::policy::{Gate, Workspace};
 use probridge_workspace::search::SearchIndex;
 
 use crate::JobClient;

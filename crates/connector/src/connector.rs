@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 use probridge_config::StateDir;
 use probridge_core::limits::{CONNECTOR_CALL, CONNECTOR_RESULT_BYTES};
 use probridge_core::{JobId, Problem};
-use probridge_policy::{Gate, Grant};
 use probridge_sandbox::Host;
 use probridge_workspace::audit::{Audit, Entry};
 use probridge_workspace::budget::Budget;
 use probridge_workspace::content::sha256;
 use probridge_workspace::journal::{Journal, Receipt};
+use probridge_workspace::policy::{Gate, Grant};
 
 use crate::call::{Call, Shared};
 use crate::error::{CallError, catch_panic};

@@ -1,7 +1,7 @@
 //! What a tool is, and the macro that declares one.
 
 use probridge_core::Problem;
-use probridge_policy::Grant;
+use probridge_workspace::policy::Grant;
 use serde::Serialize;
 use serde_json::Value;
 

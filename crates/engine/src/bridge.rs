@@ -6,9 +6,9 @@ use probridge_core::control::Status;
 use probridge_core::driver::Rehearsal;
 use probridge_core::job::Event;
 use probridge_core::{Connector, JobId, Problem, RootRules, WorkspaceRoot, limits};
-use probridge_policy::{Gate, Policy};
 use probridge_workspace::journal::Journal;
 use probridge_workspace::pack::{BYTES_PER_TOKEN, Pack, PackedFile, pack};
+use probridge_workspace::policy::{Gate, Policy};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::{

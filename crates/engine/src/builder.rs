@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use probridge_config::{Config, ConfigError, ConfigFile, DriverChoice, Settings, StateDir};
 use probridge_core::driver::UiDriver;
-use probridge_policy::Gate;
+use probridge_workspace::policy::Gate;
 
 use crate::setup::{DriverFactory, Setup};
 use crate::{Bridge, Error, ledger, window};

@@ -130,7 +130,7 @@ fn edits(journal: &Journal, filter: &Filter) -> Result<Vec<journal::Change>, Fil
 /// A file named from `origin`, if it is in the workspace `root` and is not a control file.
 fn within(root: &Path, origin: &Path, file: &journal::ChangedFile) -> Option<ChangedFile> {
     let absolute = origin.join(file.path.as_path());
-    let path = probridge_policy::RelPath::new(absolute.strip_prefix(root).ok()?)?;
+    let path = probridge_workspace::policy::RelPath::new(absolute.strip_prefix(root).ok()?)?;
     let is_ours = path.as_path().starts_with(control::FOLDER);
     (!is_ours).then(|| ChangedFile { path: path.to_string(), kind: file.kind, change_id: None })
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use probridge_config::ConfigError;
 use probridge_core::Problem;
 use probridge_core::text::shell_word;
-use probridge_policy::AccessError;
+use probridge_workspace::policy::AccessError;
 
 const CONSEQUENCE: &str = "Unconfined, a script that ChatGPT has edited can read, change and send \
     away anything that the user can, secrets and `deny_roots` included.";

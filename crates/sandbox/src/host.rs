@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use probridge_config::Config;
-use probridge_policy::{Repo, Workspace};
+use probridge_workspace::policy::{Repo, Workspace};
 
 use crate::confiner::Confiner;
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use landlock::{Ruleset, RulesetAttr, Scope};
-use probridge_policy::open_unlinked;
+use probridge_workspace::policy::open_unlinked;
 use rustix::io::{FdFlags, fcntl_setfd};
 
 use crate::SandboxError;

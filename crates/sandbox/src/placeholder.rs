@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 
 use cap_std::fs::{Dir, OpenOptions};
 use probridge_core::control::FOLDER;
-use probridge_policy::{GitConfig, Repo, Workspace};
+use probridge_workspace::policy::{GitConfig, Repo, Workspace};
 use serde::{Deserialize, Serialize};
 
 use crate::Purpose;

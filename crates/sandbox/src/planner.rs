@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use probridge_config::Config;
-use probridge_policy::{GitConfig, Repo, Workspace};
+use probridge_workspace::policy::{GitConfig, Repo, Workspace};
 
 use crate::host::outside_projects;
 use crate::plan::{Permission, Plan};

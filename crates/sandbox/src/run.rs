@@ -8,8 +8,8 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use probridge_config::StateDir;
-use probridge_policy::{Gate, Grant, SurveyDepth, Workspace};
 use probridge_process::{Log, Marker, Mask, ProcessTree};
+use probridge_workspace::policy::{Gate, Grant, SurveyDepth, Workspace};
 
 use crate::error::failed;
 use crate::guards::Guards;

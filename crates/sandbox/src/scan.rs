@@ -3,7 +3,9 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use probridge_policy::{AccessError, Gate, Policy, Repo, Survey, SurveyDepth, Workspace};
+use probridge_workspace::policy::{
+    AccessError, Gate, Policy, Repo, Survey, SurveyDepth, Workspace,
+};
 
 use crate::error::failed;
 use crate::{Host, SandboxError, hard_links};

@@ -5,8 +5,8 @@ use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
 use probridge_core::text::decode;
-use probridge_policy::Workspace;
 use probridge_process::Mask;
+use probridge_workspace::policy::Workspace;
 use serde_json::Value;
 use walkdir::{DirEntry, WalkDir};
 

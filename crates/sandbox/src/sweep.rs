@@ -8,7 +8,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
-use probridge_policy::{Access, Kind, Repo, Survey, SurveyDepth, Workspace, git_command};
+use probridge_workspace::policy::{
+    Access, Kind, Repo, Survey, SurveyDepth, Workspace, git_command,
+};
 
 use crate::Purpose;
 use crate::scan::WorkspaceScan;

@@ -2,9 +2,9 @@
 
 use std::io::{self, Read};
 
-use probridge_policy::SNIFFED_BYTES;
 use sha2::{Digest, Sha256};
 
+use crate::policy::SNIFFED_BYTES;
 use crate::text::Encoding;
 
 /// Whether a file is not text. UTF-16 with a byte-order mark is text.

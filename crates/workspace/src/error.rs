@@ -3,7 +3,8 @@ use std::io;
 
 use probridge_config::ConfigError;
 use probridge_core::Problem;
-use probridge_policy::{AccessError, RelPath};
+
+use crate::policy::{AccessError, RelPath};
 
 /// Why files could not be read, searched, changed or packed.
 #[derive(Debug, thiserror::Error, strum::IntoStaticStr)]

@@ -7,11 +7,9 @@ use std::path::{Component, Path};
 use cap_fs_ext::{DirExt, FollowSymlinks, MetadataExt, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, File, Metadata, OpenOptions};
 use probridge_core::limits::WRITTEN_FILE_BYTES;
-use probridge_policy::{
-    Access, AccessError, Kind, Policy, RelPath, SNIFFED_BYTES, holds_private_key,
-};
 
 use crate::FileError;
+use crate::policy::{Access, AccessError, Kind, Policy, RelPath, SNIFFED_BYTES, holds_private_key};
 
 const MAX_LINKS: usize = 40;
 
@@ -249,7 +247,7 @@ pub(crate) fn open_unfollowed(folder: &Dir, name: &OsStr) -> io::Result<File> {
 /// Opens a resolved absolute path, and fails if any part of it has since become a link.
 pub(crate) fn open_root(root: &Path) -> io::Result<Dir> {
     #[cfg(target_os = "linux")]
-    if let Ok(folder) = probridge_policy::open_unlinked(root) {
+    if let Ok(folder) = crate::policy::open_unlinked(root) {
         return Ok(folder.into());
     }
     let volume = root.ancestors().last().unwrap_or(root);

@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use cap_std::fs::Dir;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use probridge_policy::Repo;
 
 use crate::files::open_unfollowed;
+use crate::policy::Repo;
 
 /// From weakest to strongest.
 const IGNORE_FILES: [&str; 3] = [".gitignore", ".ignore", ".rgignore"];

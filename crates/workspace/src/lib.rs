@@ -14,6 +14,7 @@ mod ignores;
 pub mod journal;
 pub mod list;
 pub mod pack;
+pub mod policy;
 pub mod read;
 pub mod search;
 mod text;

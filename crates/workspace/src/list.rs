@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use probridge_policy::RelPath;
 use serde::Serialize;
 
 use crate::budget::{Budget, CONTENT_BYTES};
 use crate::files::LastLink;
+use crate::policy::RelPath;
 use crate::walk::{Entry, Walk};
 use crate::{FileError, Files, Scope};
 

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use probridge_policy::{AccessError, Policy, RelPath};
 use serde::Serialize;
 
 use crate::files::{LastLink, Opened, load_entry};
+use crate::policy::{AccessError, Policy, RelPath};
 use crate::walk::{Walk, anchored};
 use crate::{FileError, Files, Scope, content};
 

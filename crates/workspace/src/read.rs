@@ -3,11 +3,11 @@
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
 
 use probridge_core::Problem;
-use probridge_policy::RelPath;
 use serde::Serialize;
 
 use crate::budget::{Budget, CONTENT_BYTES};
 use crate::files::{LastLink, Opened};
+use crate::policy::RelPath;
 use crate::text::Encoding;
 use crate::{FileError, Files, content, is_default};
 

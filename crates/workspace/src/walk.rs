@@ -12,10 +12,10 @@ use std::sync::Arc;
 use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, FileType};
 use ignore::overrides::{Override, OverrideBuilder};
-use probridge_policy::{Access, FolderAccess, Kind, Policy, RelPath, Stamp};
 
 use crate::files::LastLink;
 use crate::ignores::Ignores;
+use crate::policy::{Access, FolderAccess, Kind, Policy, RelPath, Stamp};
 use crate::{FileError, Files};
 
 /// Which files a listing or a search covers.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use probridge_config::{StateDir, edit};
 use probridge_core::text::shell_word;
 use probridge_core::{Problem, RootError, RootRules};
-use probridge_policy::{Gate, Grant, Policy, Workspace};
+use probridge_workspace::policy::{Gate, Grant, Policy, Workspace};
 use serde_json::{Value, json};
 
 use super::one_line;
@@ -171,7 +171,7 @@ fn listed(grants: &[Grant]) -> String {
 pub(super) fn absolute(dir: &Path) -> Result<String, Problem> {
     let path = std::path::absolute(dir)
         .map_err(|cause| Problem::of(&RootError::WorkspaceMissing { path: dir.into(), cause }))?;
-    let path = probridge_policy::resolve(&path);
+    let path = probridge_workspace::policy::resolve(&path);
     let text = path.to_str().map(String::from);
     text.ok_or_else(|| Problem::of(&RootError::WorkspaceNameUnusable { path }))
 }

@@ -7,8 +7,8 @@ use std::io;
 use std::process::Command;
 use std::time::Duration;
 
-use probridge_policy::{AccessError, Grant, RelPath};
 use probridge_workspace::budget::{Budget, CONTENT_BYTES};
+use probridge_workspace::policy::{AccessError, Grant, RelPath};
 use probridge_workspace::{FileError, Files, is_default};
 use serde::Serialize;
 use unicode_normalization::UnicodeNormalization;

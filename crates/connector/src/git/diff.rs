@@ -2,8 +2,8 @@
 
 use std::ffi::{OsStr, OsString};
 
-use probridge_policy::RelPath;
 use probridge_workspace::budget::{Budget, CONTENT_BYTES};
+use probridge_workspace::policy::RelPath;
 use probridge_workspace::{FileError, Files, is_default};
 use serde::Serialize;
 

@@ -2,7 +2,7 @@ use std::io;
 
 use probridge_core::Problem;
 use probridge_core::text::shell_word;
-use probridge_policy::{AccessError, RelPath};
+use probridge_workspace::policy::{AccessError, RelPath};
 use probridge_workspace::{FileError, some_of};
 
 /// Why a git tool did nothing.

@@ -1,7 +1,7 @@
 use probridge_core::limits::WRITTEN_FILE_BYTES;
-use probridge_policy::{AccessError, Kind};
 use probridge_workspace::FileError;
 use probridge_workspace::budget::{Budget, CONTENT_BYTES};
+use probridge_workspace::policy::{AccessError, Kind};
 use probridge_workspace::read::{FilePage, ReadRange};
 use serde::Serialize;
 
@@ -113,7 +113,7 @@ impl Git<'_> {
         }
         let mut git = self.command(["cat-file", "blob", blob]);
         let bytes = self.stream(&mut git, |output| output.rest(WRITTEN_FILE_BYTES))?;
-        if probridge_policy::holds_private_key(&bytes) {
+        if probridge_workspace::policy::holds_private_key(&bytes) {
             return Err(AccessError::PathDenied { path }.into());
         }
         Ok(FilePage::of_bytes(path, &bytes, ReadRange { cursor, ..ReadRange::default() })?)

@@ -4,8 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::time::Duration;
 
-use probridge_policy::{AccessError, GitConfig, Grant, Repo};
 use probridge_sandbox::{Host, Input, Launch, Purpose, Running};
+use probridge_workspace::policy::{AccessError, GitConfig, Grant, Repo};
 
 use super::staging::StagingDir;
 use super::{Git, GitError, as_variables};

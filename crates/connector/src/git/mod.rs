@@ -23,10 +23,10 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use probridge_policy::{
+use probridge_workspace::budget::position;
+use probridge_workspace::policy::{
     Access, Gate, GitConfig, Grant, Kind, RelPath, Repo, Workspace, git_command,
 };
-use probridge_workspace::budget::position;
 
 pub use commit::Committed;
 pub(crate) use commit::MAX_FILES;

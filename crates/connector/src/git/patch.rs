@@ -47,7 +47,7 @@ impl Pager {
             }
             if let Some(start) = &mut held {
                 start.extend(line.iter().chain(b"\n"));
-                if start.len() >= probridge_policy::SNIFFED_BYTES {
+                if start.len() >= probridge_workspace::policy::SNIFFED_BYTES {
                     is_shown = self.release(held.take());
                 }
             } else if is_shown {
@@ -60,7 +60,9 @@ impl Pager {
 
     /// Adds the buffered start of a section unless it holds a private key, and returns whether it did.
     fn release(&mut self, held: Option<Vec<u8>>) -> bool {
-        let Some(start) = held.filter(|start| !probridge_policy::holds_private_key(start)) else {
+        let Some(start) =
+            held.filter(|start| !probridge_workspace::policy::holds_private_key(start))
+        else {
             return false;
         };
         start[..start.len() - 1].split(|&byte| byte == b'\n').for_each(|line| self.add(line));

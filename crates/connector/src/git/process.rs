@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use probridge_policy::AccessError;
+use probridge_workspace::policy::AccessError;
 use process_wrap::std::CommandWrap;
 
 use super::{Git, GitError};

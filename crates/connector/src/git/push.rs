@@ -1,7 +1,7 @@
 use std::time::Duration;
 
-use probridge_policy::Grant;
 use probridge_workspace::is_default;
+use probridge_workspace::policy::Grant;
 use serde::Serialize;
 
 use super::hooks::PUSH_EVENT;

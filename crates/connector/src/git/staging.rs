@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use cap_fs_ext::{FollowSymlinks, MetadataExt, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, OpenOptions};
 use probridge_config::StateDir;
-use probridge_policy::{AccessError, Repo};
 use probridge_workspace::content;
+use probridge_workspace::policy::{AccessError, Repo};
 
 use super::GitError;
 

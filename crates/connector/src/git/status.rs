@@ -1,8 +1,8 @@
 use std::io;
 
-use probridge_policy::RelPath;
 use probridge_workspace::budget::{Budget, CONTENT_BYTES};
 use probridge_workspace::is_default;
+use probridge_workspace::policy::RelPath;
 use serde::Serialize;
 
 use super::process::Records;

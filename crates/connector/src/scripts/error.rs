@@ -1,7 +1,7 @@
 use probridge_core::Problem;
-use probridge_policy::AccessError;
 use probridge_sandbox::SandboxError;
 use probridge_workspace::FileError;
+use probridge_workspace::policy::AccessError;
 
 use super::ScriptKind;
 

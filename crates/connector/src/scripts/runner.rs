@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use probridge_config::StateDir;
 use probridge_core::text::excerpt;
-use probridge_policy::{Gate, Workspace};
 use probridge_sandbox::{Host, clean_up_leftovers};
+use probridge_workspace::policy::{Gate, Workspace};
 
 use super::{Outcome, Run, Script, ScriptError, supervise};
 

@@ -1,4 +1,4 @@
-use probridge_policy::RelPath;
+use probridge_workspace::policy::RelPath;
 
 const CHECKS: [&str; 7] = ["check", "test", "lint", "typecheck", "type-check", "build", "verify"];
 const PREVIEWS: [&str; 3] = ["dev", "start", "preview"];

@@ -5,8 +5,8 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
-use probridge_policy::{Gate, Grant, Workspace};
 use probridge_sandbox::{Host, Input, Launch, Purpose, Running};
+use probridge_workspace::policy::{Gate, Grant, Workspace};
 
 use super::run::State;
 use super::{Ending, Outcome, Recorder, Run, Script, ScriptError, ScriptKind, address};

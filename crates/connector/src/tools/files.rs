@@ -3,12 +3,12 @@
 use std::time::SystemTime;
 
 use probridge_core::Problem;
-use probridge_policy::Grant::{Read, Write};
 use probridge_workspace::Scope;
 use probridge_workspace::budget::{Budget, CONTENT_BYTES, position};
 use probridge_workspace::edit::{Edit, Operation, Trashed};
 use probridge_workspace::journal::Receipt;
 use probridge_workspace::list::FileList;
+use probridge_workspace::policy::Grant::{Read, Write};
 use probridge_workspace::read::{FilePage, PageOrError, ReadRange};
 use probridge_workspace::search::{Matches, Query};
 use serde::Serialize;

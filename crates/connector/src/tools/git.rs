@@ -1,8 +1,8 @@
 //! The git tools.
 
 use probridge_core::Problem;
-use probridge_policy::Grant::{Push, Read, Write};
 use probridge_workspace::journal::Event;
+use probridge_workspace::policy::Grant::{Push, Read, Write};
 use probridge_workspace::read::{FilePage, ReadRange};
 
 use crate::Call;

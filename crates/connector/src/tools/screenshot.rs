@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use probridge_core::Problem;
 use probridge_core::text::excerpt;
-use probridge_policy::Grant;
 use probridge_screenshot::{Browser, LoopbackUrl, Viewport};
+use probridge_workspace::policy::Grant;
 
 use super::scripts::MAX_WAIT;
 use crate::Call;

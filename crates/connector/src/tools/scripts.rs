@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use probridge_core::Problem;
 use probridge_core::limits::CONNECTOR_CALL;
-use probridge_policy::Grant;
 use probridge_workspace::budget::{Budget, CONTENT_BYTES, position};
 use probridge_workspace::journal::Event;
+use probridge_workspace::policy::Grant;
 use probridge_workspace::{FileError, is_default};
 use serde::Serialize;
 

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use probridge_core::{Problem, WorkspaceRoot};
-use probridge_policy::{Gate, Grant, Repo, Workspace};
 use probridge_workspace::budget::{Budget, CONTENT_BYTES, position};
+use probridge_workspace::policy::{Gate, Grant, Repo, Workspace};
 use probridge_workspace::{Files, Scope, is_default};
 use serde::Serialize;
 

@@ -10,8 +10,8 @@ use std::sync::Arc;
 use probridge_config::StateDir;
 use probridge_connector::scripts::{Finder, Runner, Script, ScriptKind};
 use probridge_core::Problem;
-use probridge_policy::{Gate, Workspace};
 use probridge_sandbox::Host;
+use probridge_workspace::policy::{Gate, Workspace};
 
 /// A project, and a PATH that holds only the scratch folder `bin`.
 struct Project {

@@ -3,8 +3,8 @@
 use probridge_core::control::{self, Status};
 use probridge_core::job::Event;
 use probridge_core::{Connector, JobId, WorkspaceRoot};
-use probridge_policy::AccessError;
 use probridge_workspace::FileError;
+use probridge_workspace::policy::AccessError;
 
 use super::{Ledger, request};
 use crate::jobs_folder::JobsFolder;

@@ -20,7 +20,7 @@ use jiff::Timestamp;
 use probridge_core::job::{Attention, Event, Job, Need, Now, State};
 use probridge_core::message::Request;
 use probridge_core::{Connector, JobId, Problem, WorkspaceRoot};
-use probridge_policy::Gate;
+use probridge_workspace::policy::Gate;
 use tokio::sync::{mpsc, watch};
 
 pub(crate) use chores::{Chore, Errand};

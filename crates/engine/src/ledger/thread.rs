@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use notify::event::{EventKind, ModifyKind};
 use probridge_config::StateDir;
-use probridge_policy::Gate;
+use probridge_workspace::policy::Gate;
 use tokio::sync::{oneshot, watch};
 
 use super::Ledger;

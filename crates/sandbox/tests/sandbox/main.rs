@@ -12,8 +12,8 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use probridge_config::StateDir;
-use probridge_policy::Gate;
 use probridge_sandbox::{Host, Input, Launch, Purpose, Running, SandboxError};
+use probridge_workspace::policy::Gate;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 

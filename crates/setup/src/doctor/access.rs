@@ -4,7 +4,7 @@ use std::path::Path;
 
 use probridge_config::Config;
 use probridge_core::{Problem, RootRules};
-use probridge_policy::{AccessError, Gate};
+use probridge_workspace::policy::{AccessError, Gate};
 
 use super::{Check, Finding};
 use crate::error::problem;

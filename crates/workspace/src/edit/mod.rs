@@ -6,11 +6,11 @@ mod trash;
 use std::collections::BTreeMap;
 
 use probridge_core::limits::WRITTEN_FILE_BYTES;
-use probridge_policy::{Grant, Kind, RelPath, Workspace};
 use serde::Serialize;
 
 use crate::files::LastLink;
 use crate::journal::{Action, Journal, Node, Origin, Plan, Receipt};
+use crate::policy::{Grant, Kind, RelPath, Workspace};
 use crate::{FileError, Files, content};
 
 pub use trash::Trashed;

@@ -5,11 +5,11 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use memchr::memmem;
-use probridge_policy::RelPath;
 use similar::Algorithm;
 
 use crate::FileError;
 use crate::content::is_diffable;
+use crate::policy::RelPath;
 use crate::text::TextFile;
 
 const MAX_LINES_NAMED: usize = 21;

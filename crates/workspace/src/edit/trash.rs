@@ -3,12 +3,12 @@
 use cap_fs_ext::DirExt;
 use cap_std::fs::Dir;
 use jiff::Timestamp;
-use probridge_policy::{AccessError, Kind, RelPath, Workspace};
 use serde::Serialize;
 
 use super::Editor;
 use crate::files::LastLink;
 use crate::journal::{Action, Journal, Node, Plan, Receipt};
+use crate::policy::{AccessError, Kind, RelPath, Workspace};
 use crate::{FileError, is_default};
 
 /// The most files and folders that one call moves to the trash.

@@ -4,12 +4,12 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use probridge_core::limits::WRITTEN_FILE_BYTES;
-use probridge_policy::RelPath;
 
 use super::Journal;
 use super::record::{Change, ChangeKind, ChangedFile};
 use super::step::{Node, net};
 use super::store::Store;
+use crate::policy::RelPath;
 use crate::{FileError, content};
 
 impl Journal {

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, File, Metadata, OpenOptions};
-use probridge_policy::RelPath;
 
 use super::step::{Node, Step, mode_of};
 use super::store::Store;
 use crate::files::{open_parent, open_root, open_unfollowed};
+use crate::policy::RelPath;
 use crate::{FileError, content};
 
 /// The workspaces that a change has touched so far.

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use probridge_policy::RelPath;
-
 use super::disk::Disk;
 use super::step::{Contents, Node, Step};
+use crate::policy::RelPath;
 use crate::{FileError, content};
 
 #[derive(Default)]

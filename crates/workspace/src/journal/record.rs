@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use probridge_policy::{Kind, RelPath};
 use serde::{Deserialize, Serialize};
 
 use super::step::{Node, Step, net};
 use crate::budget::{Budget, CONTENT_BYTES};
 use crate::is_default;
+use crate::policy::{Kind, RelPath};
 
 /// Where a call was made, and what it is credited to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -5,8 +5,9 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use cap_std::fs::Metadata;
-use probridge_policy::{Kind, RelPath};
 use serde::{Deserialize, Serialize};
+
+use crate::policy::{Kind, RelPath};
 
 /// What is at a path. With no `mode`, a new entry gets the system's default, and any mode matches.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use probridge_core::files;
-use probridge_policy::RelPath;
 use rusqlite::types::{Type, Value};
 use rusqlite::{
     Connection, OptionalExtension, Params, Row, Transaction, TransactionBehavior, params,
@@ -17,6 +16,7 @@ use sha2::{Digest, Sha256};
 use super::record::{Action, Change, Event, Filter, Origin, Recorded};
 use super::step::{Contents, Step};
 use crate::FileError;
+use crate::policy::RelPath;
 
 const FORMAT: u32 = 1;
 /// Contents are stored in parts, so that memory does not grow with a trashed file.

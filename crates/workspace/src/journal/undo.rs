@@ -3,13 +3,12 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
-use probridge_policy::{Kind, RelPath};
-
 use super::Journal;
 use super::plan::Plan;
 use super::record::{Action, Change, Filter, Origin, Undone};
 use super::step::{Node, Step, net};
 use crate::FileError;
+use crate::policy::{Kind, RelPath};
 
 impl Journal {
     /// Restores the bytes and mode of every file that the selected changes touched, or of none.

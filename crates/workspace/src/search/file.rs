@@ -7,11 +7,11 @@ use std::time::Instant;
 use grep_matcher::Matcher;
 use grep_regex::RegexMatcher;
 use grep_searcher::{Searcher, SearcherBuilder, sinks};
-use probridge_policy::RelPath;
 
 use super::{MAX_LINE_BYTES, Match, PAGE_MATCHES};
 use crate::content;
 use crate::files::{check_content, open_unfollowed};
+use crate::policy::RelPath;
 use crate::text::{Encoding, is_windows_1252};
 use crate::walk::Folder;
 

@@ -11,11 +11,11 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
-use probridge_policy::{Kind, Policy, RelPath, Stamp};
 
 use super::MAX_LINE_BYTES;
 use super::trigrams::{TrigramFilter, TrigramQuery};
 use crate::files::open_unfollowed;
+use crate::policy::{Kind, Policy, RelPath, Stamp};
 use crate::walk::{Folder, Names, Walk, position_of};
 use crate::{FileError, Files, Scope};
 

@@ -14,10 +14,10 @@ use std::time::{Duration, Instant, SystemTime};
 
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use parking_lot::Mutex;
-use probridge_policy::{Kind, RelPath};
 use serde::Serialize;
 
 use crate::budget::{Budget, CONTENT_BYTES};
+use crate::policy::{Kind, RelPath};
 use crate::walk::{Batch, PathFilter, Walk, check_length};
 use crate::{FileError, Files, Scope};
 use file::{FileSearcher, SearchParams};

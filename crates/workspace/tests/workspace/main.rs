@@ -12,9 +12,9 @@ use std::path::PathBuf;
 
 use probridge_config::StateDir;
 use probridge_core::Problem;
-use probridge_policy::{Gate, Workspace};
 use probridge_workspace::edit::{Edit, Editor, Operation};
 use probridge_workspace::journal::{Journal, Receipt};
+use probridge_workspace::policy::{Gate, Workspace};
 
 struct Project {
     workspace: Workspace,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use probridge_policy::{Access, Kind, RelPath};
+use probridge_workspace::policy::{Access, Kind, RelPath};
 use probridge_workspace::read::ReadRange;
 
 use super::Finder;

@@ -10,8 +10,8 @@ use std::collections::{HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use probridge_core::text::excerpt;
-use probridge_policy::{RelPath, Workspace};
 use probridge_sandbox::Host;
+use probridge_workspace::policy::{RelPath, Workspace};
 use probridge_workspace::{Files, Scope};
 
 use crate::scripts::{Script, ScriptError, ScriptKind};
@@ -107,7 +107,9 @@ impl<'a> Finder<'a> {
             && let Some((folder, short)) = name.rsplit_once('/')
         {
             let folder = self.files.parse(folder)?;
-            self.workspace.policy().check_read(&folder, probridge_policy::Kind::Folder)?;
+            self.workspace
+                .policy()
+                .check_read(&folder, probridge_workspace::policy::Kind::Folder)?;
             wanted = qualified(&folder, short);
             found = FoundScripts::default();
             self.add_scripts(&folder, &mut found);

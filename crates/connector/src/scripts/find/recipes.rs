@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use probridge_policy::RelPath;
+use probridge_workspace::policy::RelPath;
 
 use super::folder::MAX_BYTES;
 use super::{Candidate, Folder};

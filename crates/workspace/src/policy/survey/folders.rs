@@ -14,8 +14,8 @@ use rayon::prelude::*;
 
 use super::DEPENDENCY_FOLDERS;
 use super::watch::Watch;
-use crate::keys::{SNIFFED_BYTES, holds_private_key, is_data, is_in_history};
-use crate::{Access, FolderAccess, Kind, Policy, Stamp};
+use crate::policy::keys::{SNIFFED_BYTES, holds_private_key, is_data, is_in_history};
+use crate::policy::{Access, FolderAccess, Kind, Policy, Stamp};
 
 const MAX_WORKSPACES: usize = 8;
 /// Fewer stamps than this are checked in about a millisecond, which is not worth the user's watches.

@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use probridge_policy::{Access, Kind, RelPath};
+use probridge_workspace::policy::{Access, Kind, RelPath};
 use proptest::prelude::*;
 use unicode_normalization::UnicodeNormalization;
 

@@ -1,6 +1,6 @@
 //! What the policy reads from files that a project or a script may have written.
 
-use probridge_policy::{GitConfig, Repo, holds_private_key};
+use probridge_workspace::policy::{GitConfig, Repo, holds_private_key};
 use proptest::prelude::*;
 
 use super::*;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use probridge_core::text::excerpt;
 
-use crate::{AccessError, Repo};
+use crate::policy::{AccessError, Repo};
 
 /// The variables that say who the user is and how they connect. All other `GIT_` variables are
 /// dropped, since they can redirect git to another repository or program.
@@ -154,7 +154,7 @@ impl GitConfig {
             .map(|word| expand(&self.repo.top, word))
             .filter(|path| path.is_file());
         // If hooks live in the repository's root, only their names can be made read-only.
-        let hooks = match crate::resolve(&self.hooks_folder()) {
+        let hooks = match crate::policy::resolve(&self.hooks_folder()) {
             folder if folder == self.repo.top => {
                 HOOKS.iter().map(|name| folder.join(name)).collect()
             }

@@ -1,4 +1,4 @@
-use probridge_policy::SurveyDepth;
+use probridge_workspace::policy::SurveyDepth;
 
 use super::*;
 
@@ -90,7 +90,7 @@ fn sees_each_change(world: &World) {
     let at = |path: &str| world.top.join("app").join(path);
     let root = cap_std::fs::Dir::open_ambient_dir(at(""), cap_std::ambient_authority()).unwrap();
     // Until then nothing would be kept from one survey to the next.
-    while probridge_policy::Stamp::at(&root, "g/z.txt".as_ref()).is_none() {
+    while probridge_workspace::policy::Stamp::at(&root, "g/z.txt".as_ref()).is_none() {
         std::thread::sleep(std::time::Duration::from_millis(50));
     }
     for _ in 0..3 {

@@ -1,14 +1,13 @@
 use std::borrow::Cow;
-
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use probridge_config::{Config, ConfigFile, Project, StateDir};
 use probridge_core::{RootRules, WorkspaceRoot};
 
-use crate::resolve;
-use crate::workspace::id_of;
-use crate::{AccessError, Policy, RelPath, Repo, Workspace};
+use crate::policy::resolve;
+use crate::policy::workspace::id_of;
+use crate::policy::{AccessError, Policy, RelPath, Repo, Workspace};
 
 /// The only source of [`Workspace`]s. It reads the config and the worktrees afresh at each use.
 #[derive(Debug)]

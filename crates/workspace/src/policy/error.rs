@@ -5,7 +5,7 @@ use probridge_config::ConfigError;
 use probridge_core::text::shell_word;
 use probridge_core::{Problem, RootError};
 
-use crate::{Grant, RelPath};
+use crate::policy::{Grant, RelPath};
 
 /// Why a workspace or a path is out of reach.
 #[derive(Debug, thiserror::Error, strum::IntoStaticStr)]

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use probridge_config::{Config, StateDir};
 
-use crate::{AccessError, RelPath, Repo, fold, names, resolve};
+use crate::policy::{AccessError, RelPath, Repo, fold, names, resolve};
 
 /// What the connector may do with a path, given the grants. Ordered from loose to strict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

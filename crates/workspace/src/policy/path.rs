@@ -3,7 +3,7 @@ use std::ffi::OsStr;
 use std::fmt::{self, Write};
 use std::path::{Component, Path, PathBuf};
 
-use crate::AccessError;
+use crate::policy::AccessError;
 
 const MAX_PATH_BYTES: usize = 4096;
 

@@ -6,10 +6,9 @@ mod watch;
 
 use std::path::{Path, PathBuf};
 
+use crate::policy::resolve;
+use crate::policy::{Access, AccessError, Policy, RelPath, fold};
 use folders::Folders;
-
-use crate::resolve;
-use crate::{Access, AccessError, Policy, RelPath, fold};
 
 /// Installed dependencies: huge, public, and full of test keys and CA bundles that they need.
 const DEPENDENCY_FOLDERS: [&str; 2] = ["node_modules", "site-packages"];

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 
-use crate::resolve;
-use crate::{Access, AccessError, GitConfig, Kind, Policy, RelPath, Repo, fold};
+use crate::policy::resolve;
+use crate::policy::{Access, AccessError, GitConfig, Kind, Policy, RelPath, Repo, fold};
 
 impl Policy {
     /// Refuses unless every path may be written.
@@ -52,7 +52,7 @@ impl Policy {
         let homes: BTreeSet<_> = repo.map(|repo| repo.top).into_iter().chain([absolute]).collect();
         for entry in homes.iter().flat_map(|home| entries(home)) {
             let name = entry.file_name();
-            if crate::names::classify("", &fold::name(&name), Kind::Folder, false)
+            if crate::policy::names::classify("", &fold::name(&name), Kind::Folder, false)
                 == Access::ReadOnly
                 || name == ".envrc"
             {

@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use probridge_policy::{Kind, RelPath};
+use probridge_workspace::policy::{Kind, RelPath};
 
 use crate::{World, code};
 

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use probridge_core::text::decode;
 
-use crate::{Repo, git_command};
+use crate::policy::{Repo, git_command};
 
 /// How much of a file is looked at to tell what it is.
 pub const SNIFFED_BYTES: usize = 8192;

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
 
-use crate::Stamp;
+use crate::policy::Stamp;
 
 /// The user's editors and dev servers draw on the same watches, so one workspace gets this share.
 const SHARE_OF_WATCHES: usize = 16;

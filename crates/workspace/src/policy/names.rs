@@ -1,6 +1,6 @@
 //! The names that are secret or never writable wherever they occur, in lower case.
 
-use crate::{Access, Kind};
+use crate::policy::{Access, Kind};
 
 /// Folders that are denied with all that they hold. A file of the same name is denied too.
 #[rustfmt::skip]

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use probridge_config::StateDir;
 use probridge_core::Problem;
-use probridge_policy::{AccessError, Gate, Workspace, git_command};
+use probridge_workspace::policy::{AccessError, Gate, Workspace, git_command};
 
 struct World {
     _scratch: tempfile::TempDir,

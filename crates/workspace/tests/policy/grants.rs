@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use probridge_policy::{Access, Grant, Kind};
+use probridge_workspace::policy::{Access, Grant, Kind};
 
 use crate::{World, code};
 

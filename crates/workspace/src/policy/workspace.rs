@@ -5,7 +5,7 @@ use probridge_core::WorkspaceRoot;
 use probridge_core::text::shell_word;
 use sha2::{Digest, Sha256};
 
-use crate::{AccessError, Policy, Repo};
+use crate::policy::{AccessError, Policy, Repo};
 
 /// A kind of thing that the user can let the connector do in a project.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, strum::Display)]
@@ -22,7 +22,7 @@ pub enum Grant {
     Push,
 }
 
-/// A folder that the config granted when [`Gate`](crate::Gate) was asked. Keep it for one call only.
+/// A folder that the config granted when [`Gate`](crate::policy::Gate) was asked. Keep it for one call only.
 #[derive(Clone, Debug)]
 pub struct Workspace {
     pub(crate) root: WorkspaceRoot,
