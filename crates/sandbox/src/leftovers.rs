@@ -6,12 +6,12 @@ use std::path::PathBuf;
 
 use probridge_config::StateDir;
 use probridge_core::files::write_atomically;
-use probridge_process::Marker;
 use serde::{Deserialize, Serialize};
 
 use crate::SandboxError;
 use crate::error::failed;
 use crate::placeholder::Placeholder;
+use crate::process::Marker;
 
 const FOLDER: &str = "running-scripts";
 const VERSION: u32 = 1;

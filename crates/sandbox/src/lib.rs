@@ -19,6 +19,7 @@ mod placeholder;
 mod plan;
 mod planner;
 mod probe;
+pub mod process;
 mod run;
 mod scan;
 mod seatbelt;

@@ -8,7 +8,6 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use probridge_config::StateDir;
-use probridge_process::{Log, Marker, Mask, ProcessTree};
 use probridge_workspace::policy::{Gate, Grant, SurveyDepth, Workspace};
 
 use crate::error::failed;
@@ -17,6 +16,7 @@ use crate::leftovers::RunRecord;
 use crate::placeholder::{self, Placeholder};
 use crate::plan::Plan;
 use crate::planner::PlanInputs;
+use crate::process::{Log, Marker, Mask, ProcessTree};
 use crate::scan::WorkspaceScan;
 use crate::sweep::Baseline;
 use crate::{Host, Input, Launch, SandboxError, env, secrets};

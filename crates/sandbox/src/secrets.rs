@@ -5,12 +5,12 @@ use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
 use probridge_core::text::decode;
-use probridge_process::Mask;
 use probridge_workspace::policy::Workspace;
 use serde_json::Value;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::env::Variables;
+use crate::process::Mask;
 use crate::{Host, SandboxError};
 
 const MAX_BYTES: u64 = 1 << 20;

@@ -12,8 +12,8 @@ use std::time::{Duration, Instant};
 use probridge_config::Config;
 use probridge_core::text::excerpt;
 use probridge_devtools::{DevTools, Failure};
-use probridge_process::{Log, Marker, Mask, ProcessTree};
 use probridge_sandbox::Host;
+use probridge_sandbox::process::{Log, Marker, Mask, ProcessTree};
 
 use crate::loopback::RESOLVER_RULES;
 use crate::page::{Page, Stop};

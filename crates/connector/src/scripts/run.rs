@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
-use probridge_process::{Log, Mask};
+use probridge_sandbox::process::{Log, Mask};
 
 use super::{Recorder, Script};
 

@@ -5,9 +5,9 @@ use std::io::{ErrorKind, Read};
 
 use parking_lot::Mutex;
 
-use crate::Mask;
-use crate::clean::Cleaner;
-use crate::mask::MaskedStream;
+use crate::process::Mask;
+use crate::process::clean::Cleaner;
+use crate::process::mask::MaskedStream;
 
 const HEAD_BYTES: usize = 128 << 10;
 const TAIL_BYTES: usize = 384 << 10;
