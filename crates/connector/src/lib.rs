@@ -24,6 +24,8 @@ pub mod git;
 mod in_flight;
 mod job_client;
 #[doc(hidden)]
+pub mod screenshot;
+#[doc(hidden)]
 pub mod scripts;
 mod tool;
 mod tools;

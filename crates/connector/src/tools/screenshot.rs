@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use probridge_core::Problem;
 use probridge_core::text::excerpt;
-use probridge_screenshot::{Browser, LoopbackUrl, Viewport};
 use probridge_workspace::policy::Grant;
 
 use super::scripts::MAX_WAIT;
 use crate::Call;
+use crate::screenshot::{Browser, LoopbackUrl, Viewport};
 use crate::tool::tools;
 
 const LOAD_TIMEOUT: Duration = Duration::from_secs(30);

@@ -3,7 +3,7 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 use probridge_core::text::excerpt;
 use url::{Host, Url};
 
-use crate::ScreenshotError;
+use crate::screenshot::ScreenshotError;
 
 /// Makes every other host fail to resolve, addresses included, for whatever a page loads.
 pub(crate) const RESOLVER_RULES: &str =

@@ -15,9 +15,9 @@ use probridge_devtools::{DevTools, Failure};
 use probridge_sandbox::Host;
 use probridge_sandbox::process::{Log, Marker, Mask, ProcessTree};
 
-use crate::loopback::RESOLVER_RULES;
-use crate::page::{Page, Stop};
-use crate::{LoopbackUrl, ScreenshotError, Shot, Viewport};
+use crate::screenshot::loopback::RESOLVER_RULES;
+use crate::screenshot::page::{Page, Stop};
+use crate::screenshot::{LoopbackUrl, ScreenshotError, Shot, Viewport};
 
 #[rustfmt::skip]
 const ON_PATH: [&str; 8] = [

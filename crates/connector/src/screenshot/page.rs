@@ -7,7 +7,7 @@ use probridge_core::text::excerpt;
 use probridge_devtools::{DevTools, Failure, answer_of};
 use serde_json::{Value, json};
 
-use crate::{LoopbackUrl, ScreenshotError};
+use crate::screenshot::{LoopbackUrl, ScreenshotError};
 
 /// How long a loaded page gets to finish its requests. Some never do.
 const SETTLING: Duration = Duration::from_secs(3);

@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use probridge_config::Config;
+use probridge_connector::screenshot::{Browser, LoopbackUrl, Shot, Viewport};
 use probridge_core::Problem;
 use probridge_sandbox::Host;
-use probridge_screenshot::{Browser, LoopbackUrl, Shot, Viewport};
 
 const PATIENCE: Duration = Duration::from_secs(90);
 
