@@ -35,7 +35,7 @@ const ADDRESSES: &[&str] = &[
     "UV_DEFAULT_INDEX",
 ];
 /// ProBridge's and the tunnel's own, which not even `pass_env` passes.
-const OURS: [&str; 3] = ["PROBRIDGE_", "CONTROL_PLANE_", "MCP_"];
+const OWN_PREFIXES: [&str; 3] = ["PROBRIDGE_", "CONTROL_PLANE_", "MCP_"];
 /// No one is there to answer a prompt, watch a browser, or wait for a buffer to fill.
 const UNATTENDED: [(&str, &str); 10] = [
     ("CI", "true"),
@@ -51,26 +51,29 @@ const UNATTENDED: [(&str, &str); 10] = [
     ("NoDefaultCurrentDirectoryInExePath", "1"),
 ];
 
-/// The variables that every script gets.
-pub(crate) fn usual(host: &Host) -> Variables {
-    let is_kept = |name: &str, value: &OsString| {
-        KEPT.contains(&name)
-            || FOLDER_VARIABLES.contains(&name)
-            || name.starts_with("LC_")
-            || (cfg!(windows) && KEPT_ON_WINDOWS.contains(&name))
-            || (ADDRESSES.contains(&name) && !value.as_encoded_bytes().contains(&b'@'))
-    };
-    let mut variables = host.variables.clone();
-    variables.retain(|name, value| is_kept(name, value));
-    variables.extend(UNATTENDED.map(|(name, value)| (canonical_name(name), value.into())));
-    variables.insert("PATH".into(), std::env::join_paths(host.search_path()).unwrap_or_default());
-    variables
+impl Host {
+    /// The variables that a program needs to work, and none that may hold a secret.
+    pub fn clean_variables(&self) -> BTreeMap<String, OsString> {
+        let is_kept = |name: &str, value: &OsString| {
+            KEPT.contains(&name)
+                || FOLDER_VARIABLES.contains(&name)
+                || name.starts_with("LC_")
+                || (cfg!(windows) && KEPT_ON_WINDOWS.contains(&name))
+                || (ADDRESSES.contains(&name) && !value.as_encoded_bytes().contains(&b'@'))
+        };
+        let mut variables = self.variables.clone();
+        variables.retain(|name, value| is_kept(name, value));
+        variables.extend(UNATTENDED.map(|(name, value)| (canonical_name(name), value.into())));
+        variables
+            .insert("PATH".into(), std::env::join_paths(self.search_path()).unwrap_or_default());
+        variables
+    }
 }
 
 /// The variables that a project's `pass_env` names.
 pub(crate) fn passed(host: &Host, names: &[String]) -> Variables {
     let names = names.iter().map(|name| canonical_name(name));
-    (names.filter(|name| !OURS.iter().any(|ours| name.starts_with(ours))))
+    (names.filter(|name| !OWN_PREFIXES.iter().any(|ours| name.starts_with(ours))))
         .filter_map(|name| Some((name.clone(), host.variable(&name)?.into())))
         .collect()
 }
@@ -120,7 +123,7 @@ mod tests {
             ]
             .map(|(name, value)| (name.into(), value.into())),
         );
-        let mut kept = usual(&host);
+        let mut kept = host.clean_variables();
         kept.retain(|name, _| host.variables.contains_key(name));
         assert_eq!(kept.keys().collect::<Vec<_>>(), ["CARGO_HOME", "HTTP_PROXY", "LANG"]);
         let passed = passed(&host, &["DATABASE_URL", "PROBRIDGE_HOME", "UNSET"].map(String::from));

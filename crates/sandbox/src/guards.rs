@@ -1,4 +1,4 @@
-//! Noticing that a mount has come off. Linux drops one when the file under it is replaced, as some
+//! Detects a lost mount. Linux drops one when the file under it is replaced, as some
 //! editors do to save.
 
 use std::io::{self, Read};
@@ -6,17 +6,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::placeholder::identity;
-use crate::plan::{Plan, Reach};
+use crate::plan::{Permission, Plan};
 
-/// The guarded paths that would be open without their mounts, each with the file that it was.
+/// The guarded paths that would be open without their mounts, each with its device and inode.
 #[derive(Clone, Default)]
 pub(crate) struct Guards(Arc<[(PathBuf, (u64, u64))]>);
 
 impl Guards {
     pub(crate) fn of(plan: &Plan) -> Self {
-        let guarded = plan.rules.iter().filter(|(path, reach)| {
-            let around = plan.reach_around(path);
-            **reach > around && around != Reach::Temp && !path.is_symlink()
+        let guarded = plan.rules.iter().filter(|(path, permission)| {
+            let around = plan.permission_around(path);
+            **permission > around && around != Permission::Temp && !path.is_symlink()
         });
         Self(guarded.filter_map(|(path, _)| Some((path.clone(), identity_at(path)?))).collect())
     }

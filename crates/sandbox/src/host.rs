@@ -1,4 +1,4 @@
-//! The user's side of the sandbox: their variables, home folder and programs.
+//! The environment outside the sandbox: the user's variables, home folder and programs.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use probridge_config::Config;
-use probridge_policy::{Repo, Workspace};
+use probridge_workspace::policy::{Repo, Workspace};
 
 use crate::confiner::Confiner;
 
@@ -39,11 +39,6 @@ impl Host {
     /// A variable that holds an absolute path.
     pub fn path_variable(&self, name: &str) -> Option<PathBuf> {
         self.variable(name).map(PathBuf::from).filter(|path| path.is_absolute())
-    }
-
-    /// The variables that a program needs to work, and none that may hold a secret.
-    pub fn clean_variables(&self) -> BTreeMap<String, OsString> {
-        crate::env::usual(self)
     }
 
     /// The home folder, resolved.
@@ -85,7 +80,7 @@ impl Host {
     }
 }
 
-/// A test for paths that no script can change: no step of them lies in a project or its worktrees.
+/// A predicate for paths that no script can change: no ancestor is in a project or its worktrees.
 pub(crate) fn outside_projects(
     config: &Config,
     workspace: Option<&Workspace>,

@@ -10,12 +10,12 @@ use std::time::{Duration, SystemTime};
 
 use cap_std::fs::{Dir, OpenOptions};
 use probridge_core::control::FOLDER;
-use probridge_policy::{GitConfig, Repo, Workspace};
+use probridge_workspace::policy::{GitConfig, Repo, Workspace};
 use serde::{Deserialize, Serialize};
 
 use crate::Purpose;
-use crate::plan::GIT_SETTING_FOLDERS;
-use crate::terrain::Terrain;
+use crate::planner::GIT_SETTING_FOLDERS;
+use crate::scan::WorkspaceScan;
 
 /// The names at a workspace's root that a running editor, agent or git would obey at once. Other
 /// never-writable names are set aside when the run ends.
@@ -37,10 +37,10 @@ pub(crate) struct Placeholder {
 /// The paths that must exist for a run, whether or not they do.
 pub(crate) fn needed(
     workspace: &Workspace,
-    terrain: &Terrain,
+    scan: &WorkspaceScan,
     purpose: &Purpose,
 ) -> Vec<Placeholder> {
-    let (root, Terrain { survey, repo, .. }) = (workspace.root().path(), terrain);
+    let (root, WorkspaceScan { survey, repo, .. }) = (workspace.root().path(), scan);
     let new = |base: &Path, name: &Path, content: Option<&str>| Placeholder {
         base: base.into(),
         name: name.into(),
@@ -155,7 +155,7 @@ fn is_stamped(found: &Metadata) -> bool {
     found.modified().is_ok_and(|time| time == SystemTime::UNIX_EPOCH + STAMP)
 }
 
-/// What tells a file from another that has taken its name. Only mounts depend on it.
+/// A file's device and inode, which change when it is replaced. Only Linux's mounts need it.
 pub(crate) fn identity(found: &Metadata) -> Option<(u64, u64)> {
     #[cfg(unix)]
     {

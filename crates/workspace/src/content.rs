@@ -1,10 +1,10 @@
-//! What a file is, judged by its first bytes.
+//! What a file is, detected from its first bytes.
 
 use std::io::{self, Read};
 
-use probridge_policy::SNIFFED_BYTES;
 use sha2::{Digest, Sha256};
 
+use crate::policy::SNIFFED_BYTES;
 use crate::text::Encoding;
 
 /// Whether a file is not text. UTF-16 with a byte-order mark is text.
@@ -43,4 +43,13 @@ pub(crate) fn sha256_of_stream(mut source: impl Read) -> io::Result<String> {
 pub fn as_text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     let (encoding, mark) = Encoding::of(bytes);
     encoding.decode(&bytes[mark..])
+}
+
+/// A diff takes tens of bytes for each line, however short the line.
+const MAX_DIFFED_LINES: usize = 500_000;
+
+/// Whether a text can be compared line by line in bounded memory.
+pub(crate) fn is_diffable(text: &str) -> bool {
+    // The patch's differ ends a line at a lone carriage return too.
+    b"\n\r".iter().all(|&end| memchr::memchr_iter(end, text.as_bytes()).count() <= MAX_DIFFED_LINES)
 }

@@ -7,13 +7,13 @@ use std::sync::Arc;
 
 use cap_std::fs::Dir;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use probridge_policy::Repo;
 
-use crate::tree::open_unfollowed;
+use crate::files::open_unfollowed;
+use crate::policy::Repo;
 
 /// From weakest to strongest.
 const IGNORE_FILES: [&str; 3] = [".gitignore", ".ignore", ".rgignore"];
-const LARGEST_IGNORE_FILE: u64 = 1 << 20;
+const MAX_IGNORE_FILE_BYTES: u64 = 1 << 20;
 
 struct Level {
     /// From strongest to weakest.
@@ -43,7 +43,7 @@ impl Ignores {
         ignores
     }
 
-    /// These and a folder's own. `may_hold` saves looking for files that its listing lacks.
+    /// Adds a folder's own rules. `may_hold` avoids opening files that its listing lacks.
     pub fn inside(&self, folder: &Dir, path: &Path, may_hold: impl Fn(&OsStr) -> bool) -> Self {
         let present = IGNORE_FILES.iter().map(OsStr::new).filter(|name| may_hold(name));
         let mut rules: Vec<_> =
@@ -70,7 +70,7 @@ impl Ignores {
 
 fn compile(folder: &Dir, name: &OsStr, base: &Path) -> Option<Gitignore> {
     let mut bytes = Vec::new();
-    open_unfollowed(folder, name).ok()?.take(LARGEST_IGNORE_FILE).read_to_end(&mut bytes).ok()?;
+    open_unfollowed(folder, name).ok()?.take(MAX_IGNORE_FILE_BYTES).read_to_end(&mut bytes).ok()?;
     let mut builder = GitignoreBuilder::new(base);
     for line in crate::content::as_text(&bytes).lines() {
         // Git skips a line that it cannot parse, too.

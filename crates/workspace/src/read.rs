@@ -3,16 +3,16 @@
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
 
 use probridge_core::Problem;
-use probridge_policy::RelPath;
 use serde::Serialize;
 
 use crate::budget::{Budget, CONTENT_BYTES};
+use crate::files::{LastLink, Opened};
+use crate::policy::RelPath;
 use crate::text::Encoding;
-use crate::tree::{LastLink, Opened};
-use crate::{FileError, Tree, content, is_default};
+use crate::{FileError, Files, content, is_default};
 
-/// The most files in one [`Tree::read_many`].
-pub const MOST_FILES: usize = 50;
+/// The most files in one [`Files::read_many`].
+pub const MAX_FILES: usize = 50;
 /// The most image data in one result.
 const IMAGE_BYTES: usize = 5 * 1024 * 1024;
 /// What a page costs beside its path and content.
@@ -20,7 +20,7 @@ const PAGE_OVERHEAD: usize = 300;
 
 /// The part of a file to read.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Window<'a> {
+pub struct ReadRange<'a> {
     /// The first line, from 1.
     pub start_line: Option<u64>,
     /// The most lines.
@@ -30,51 +30,47 @@ pub struct Window<'a> {
 }
 
 /// One page of a file.
-#[derive(Debug, Default, Serialize)]
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Page {
+pub struct FilePage {
     /// The path as it was asked for.
     pub path: RelPath,
     /// The whole file's size.
     pub bytes: u64,
     /// The whole file's hash, unless it is too large to edit.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub sha256: Option<String>,
     /// Whether the file is not text.
     #[serde(skip_serializing_if = "is_default")]
     pub binary: bool,
     /// The number of the first line shown, unless the whole file is.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub start_line: Option<u64>,
     /// The number of lines, when only some are shown and the file is small enough to count them.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub total_lines: Option<usize>,
     /// The text, with its own line endings.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub content: Option<String>,
     /// What was left out, and why.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<&'static str>,
     /// Where the next page starts, if this one was cut.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
     /// An image's media type and data.
     #[serde(skip)]
     pub image: Option<(&'static str, Vec<u8>)>,
 }
 
-/// One file's share of [`Tree::read_many`].
-#[derive(Debug, Serialize)]
+/// One file's share of [`Files::read_many`].
+#[derive(Clone, Debug, Serialize)]
 #[serde(untagged)]
 #[allow(missing_docs, reason = "the fields say it all")]
 pub enum PageOrError {
-    Page(Page),
+    Page(FilePage),
     Error { path: String, error: Problem },
 }
 
-impl Page {
+impl FilePage {
     /// A page of a file from git's history.
-    pub fn of_bytes(path: RelPath, bytes: &[u8], window: Window) -> Result<Self, FileError> {
+    #[doc(hidden)]
+    pub fn of_bytes(path: RelPath, bytes: &[u8], window: ReadRange) -> Result<Self, FileError> {
         let page = Self { path, bytes: bytes.len() as u64, ..Self::default() };
         let mut page = page.fill(bytes, None, window, CONTENT_BYTES)?;
         if page.next_cursor.is_some() {
@@ -86,7 +82,7 @@ impl Page {
     fn of_file(
         path: RelPath,
         opened: Opened,
-        window: Window,
+        window: ReadRange,
         room: usize,
     ) -> Result<Self, FileError> {
         let is_whole = opened.is_whole();
@@ -95,12 +91,12 @@ impl Page {
         page.fill(&opened.bytes, (!is_whole).then_some(opened.file), window, room)
     }
 
-    /// `known` is the whole file, or only its start if `large` holds the whole.
+    /// `known` is the whole file or, if `large` is given, only its start.
     fn fill(
         mut self,
         known: &[u8],
         large: Option<cap_std::fs::File>,
-        window: Window,
+        window: ReadRange,
         room: usize,
     ) -> Result<Self, FileError> {
         let image = content::image_type(known);
@@ -130,7 +126,7 @@ impl Page {
             }
         };
         let is_whole = large.is_none();
-        // UTF-16 takes two bytes for each that it becomes, so the budget runs out before these do.
+        // UTF-16 can halve when decoded, so twice the room always fills the page.
         let length = 2 * room as u64 + 8;
         let (offset, raw) = match large {
             Some(file) => {
@@ -198,19 +194,19 @@ fn read_from(
     Ok((offset, raw))
 }
 
-impl Tree<'_> {
+impl Files<'_> {
     /// Reads one page of a file.
-    pub fn read(&self, path: &str, window: Window) -> Result<Page, FileError> {
+    pub fn read(&self, path: &str, window: ReadRange) -> Result<FilePage, FileError> {
         let path = self.parse(path)?;
         let opened = self.load(&path)?;
-        Page::of_file(path, opened, window, CONTENT_BYTES)
+        FilePage::of_file(path, opened, window, CONTENT_BYTES)
     }
 
     /// Reads several files within one result. Small files come whole, and large ones share the
     /// room that is left. One file's error does not stop the others.
     pub fn read_many(&self, paths: &[String]) -> Result<Vec<PageOrError>, FileError> {
-        if paths.len() > MOST_FILES {
-            return Err(FileError::TooMany { what: "paths", limit: MOST_FILES });
+        if paths.len() > MAX_FILES {
+            return Err(FileError::TooMany { what: "paths", limit: MAX_FILES });
         }
         let size = |path: &str| {
             let located = self.locate(&self.parse(path).ok()?, LastLink::Follow).ok()?;
@@ -227,7 +223,7 @@ impl Tree<'_> {
             let room = share.saturating_sub(PAGE_OVERHEAD + 2 * given.len());
             let read = self.parse(given).and_then(|path| {
                 let opened = self.load(&path)?;
-                Page::of_file(path, opened, Window::default(), room)
+                FilePage::of_file(path, opened, ReadRange::default(), room)
             });
             let entry = match read {
                 Ok(mut page) => {

@@ -1,15 +1,15 @@
-//! What the journal tells its callers.
+//! The journal's public data types.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use probridge_policy::{Kind, RelPath};
 use serde::{Deserialize, Serialize};
 
-use super::plan::{Node, Step};
+use super::step::{Node, Step, net};
 use crate::budget::{Budget, CONTENT_BYTES};
 use crate::is_default;
+use crate::policy::{Kind, RelPath};
 
 /// Where a call was made, and what it is credited to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -97,6 +97,7 @@ pub struct ChangedFile {
 
 impl ChangedFile {
     /// The combined effect of changes given oldest first. A file that ended as it began is left out.
+    #[doc(hidden)]
     pub fn net<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<Self> {
         net(changes.into_iter().flat_map(|change| &change.steps))
             .iter()
@@ -116,17 +117,8 @@ impl ChangedFile {
     }
 }
 
-/// For each path, one step from its first state to its last.
-pub(super) fn net<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Vec<Step> {
-    let mut by_path: BTreeMap<PathBuf, Step> = BTreeMap::new();
-    for step in steps {
-        by_path.entry(step.absolute()).or_insert_with(|| step.clone()).after = step.after.clone();
-    }
-    by_path.into_values().collect()
-}
-
 /// The answer to a call that changes files.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Receipt {
     /// The id to undo it by.
@@ -196,4 +188,16 @@ pub struct Filter {
     pub until: Option<Timestamp>,
     /// Only this many, the newest.
     pub limit: Option<u32>,
+}
+
+/// What an undo did.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Undone {
+    /// The undo itself.
+    #[serde(flatten)]
+    pub change: Change,
+    /// The workspaces that are gone, such as removed worktrees. Their changes stay in force.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub skipped_workspaces: BTreeSet<PathBuf>,
 }
