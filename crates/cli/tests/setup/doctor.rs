@@ -140,7 +140,6 @@ fn each_way_of_breaking_a_host_s_entry_is_found() {
         (good.replace("command = \"", "command = \"/moved"), "host_entry_stale"),
         (good.replace("tool_timeout_sec = 1560", ""), "host_entry_stale"),
         (format!("{good}env = {{ PROBRIDGE_HOME = \"/other\" }}\n"), "host_entry_stale"),
-        (good.replace("omit_tools_from", "# omit_tools_from"), "host_entry_stale"),
         (good.replace("\"mcp\",", "'mcp', '--workspace', '~/gone',"), "workspace_missing"),
         (String::new(), "host_entry_stale"),
         (format!("{good}enabled = false\n"), "host_entry_disabled"),
@@ -153,6 +152,8 @@ fn each_way_of_breaking_a_host_s_entry_is_found() {
             assert_eq!(failures(&user, &[]), "", "the fix that it names did not work");
         }
     }
+    user.write(".codex/config.toml", &good.replace("omit_tools_from", "# omit_tools_from"));
+    assert_eq!(checks(&user.ok(&["doctor"]), "warning", "code"), ["host_entry_stale"]);
     user.write(".codex/config.toml", &good);
     user.ok(&["setup", "--yes", "--host", "claude-desktop"]);
     assert_eq!(failures(&user, &[]), "host_has_no_workspace");

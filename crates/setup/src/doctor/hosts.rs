@@ -35,7 +35,15 @@ pub fn checks(machine: &Machine) -> Vec<Check> {
                 continue;
             }
         };
-        checks.push(Check::of(host, found.and_then(|entry| check(machine, host, &entry))));
+        let checked = found.and_then(|entry| check(machine, host, &entry).map(|()| entry));
+        checks.push(match checked {
+            // Such an entry works, but wastes the user's tokens.
+            Ok(entry) if entry.uses_code_mode() => {
+                let fault = "lacks `omit_tools_from`, so a wait costs a model request every 10 s";
+                Check::of(host, Err(stale(host, entry.path(), fault))).as_warning()
+            }
+            checked => Check::of(host, checked.map(|entry| entry.path().display().to_string())),
+        });
     }
     if checks.is_empty() {
         // The command line needs no host.
@@ -44,7 +52,7 @@ pub fn checks(machine: &Machine) -> Vec<Check> {
     checks
 }
 
-fn check(machine: &Machine, host: Host, entry: &Entry) -> Result<String, Problem> {
+fn check(machine: &Machine, host: Host, entry: &Entry) -> Result<(), Problem> {
     let path = entry.path();
     let wait = entry.option("--max-wait").map_or(Ok(DEFAULT_WAIT_SECONDS), str::parse);
     let limit = entry.call_limit_seconds().unwrap_or(f64::INFINITY);
@@ -62,12 +70,6 @@ fn check(machine: &Machine, host: Host, entry: &Entry) -> Result<String, Problem
         return Err(stale(host, path, "uses another state folder"));
     } else if !wait.is_ok_and(|wait| wait < limit) {
         return Err(stale(host, path, "has a `--max-wait` that the host's timeout cuts short"));
-    } else if entry.uses_code_mode() {
-        return Err(stale(
-            host,
-            path,
-            "lacks `omit_tools_from`, so a wait costs a model request every 10 s",
-        ));
     }
     match entry.option("--workspace").map(|folder| expand_home(folder.as_ref())) {
         None if host == Host::ClaudeDesktop => return Err(Finding::HostHasNoWorkspace.into()),
@@ -77,7 +79,7 @@ fn check(machine: &Machine, host: Host, entry: &Entry) -> Result<String, Problem
         }
         _ => {}
     }
-    Ok(path.display().to_string())
+    Ok(())
 }
 
 fn stale(host: Host, path: &Path, fault: &'static str) -> Problem {
