@@ -7,7 +7,7 @@ use xshell::{Shell, cmd};
 pub struct Args {
     /// Run only the tests whose names contain this
     filter: Option<String>,
-    /// Run only the mixed-fault run, with this many jobs
+    /// Run only the mixed-fault runs, each with this many jobs
     #[arg(long, value_name = "N", conflicts_with_all = ["filter", "timing"])]
     jobs: Option<usize>,
     /// Only time sends in Chromium, with a release build
@@ -19,12 +19,15 @@ const TIMED_SENDS: &str = "7";
 
 pub fn run(sh: &Shell, args: Args) -> anyhow::Result<()> {
     install_page(sh)?;
-    let suite = ["--locked", "--package", "probridge-e2e", "--test", "chromium"];
+    let suite =
+        ["--locked", "--package", "probridge-e2e", "--test", "chromium", "--test", "browser"];
     let command = match args {
         Args { timing: true, .. } => cmd!(sh, "cargo test --release {suite...} -- --ignored size::")
             .env("PROBRIDGE_E2E_TIMED_SENDS", TIMED_SENDS),
-        Args { jobs: Some(jobs), .. } => cmd!(sh, "cargo test {suite...} -- --ignored soak::")
-            .env("PROBRIDGE_E2E_JOBS", jobs.to_string()),
+        Args { jobs: Some(jobs), .. } => {
+            cmd!(sh, "cargo build --locked --package probridge-cli").run()?;
+            cmd!(sh, "cargo test {suite...} -- --ignored soak::").env("PROBRIDGE_E2E_JOBS", jobs.to_string())
+        }
         // This also builds the binary that the suite runs, with the Linux window driver in it.
         Args { filter, .. } => cmd!(
             sh,

@@ -55,7 +55,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     app.script([Fault::Unknown { landed: false }]);
     until(&start(Task::new(&shop, "In doubt")).await?, |job| job.attention.is_some()).await;
     scratch.configure("max_running = 1");
-    start(Task::new(&shop, "Queued").files(["cart.rs"])).await?;
+    start(Task::new(&shop, "Queued").files(["cart.rs"]).model("6").effort("High")).await?;
 
     let mut statuses = Vec::new();
     for job in jobs.iter().chain([&cancelled]) {

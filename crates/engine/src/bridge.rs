@@ -57,16 +57,17 @@ impl Bridge {
             }
         }
         let pack = self.pack(&task, &workspace).await?;
-        self.ledger.call(move |ledger| ledger.start(&task, &workspace, &pack.text, &[])).await
+        self.ledger.call(move |ledger| ledger.start(&task, &workspace, &pack)).await
     }
 
     /// What [`Self::start`] would send. Nothing is queued.
     pub async fn preview(&self, task: Task) -> Result<Preview, Error> {
         task.check()?;
         let workspace = self.roots.check(&task.workspace)?;
-        let Pack { text, files, left_out } = self.pack(&task, &workspace).await?;
+        let pack = self.pack(&task, &workspace).await?;
+        let (files, left_out) = (pack.files.clone(), pack.left_out.clone());
         let message =
-            self.ledger.call(move |ledger| ledger.preview(&task, &workspace, &text)).await?;
+            self.ledger.call(move |ledger| ledger.preview(&task, &workspace, &pack)).await?;
         let brief_bytes = message.brief.as_ref().map(String::len);
         let attached = |file: PackedFile| AttachedFile {
             path: file.path.to_string(),

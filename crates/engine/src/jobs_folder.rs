@@ -8,9 +8,9 @@ use std::time::SystemTime;
 use probridge_config::StateDir;
 use probridge_core::control::{self, Report, Status};
 use probridge_core::{JobId, RootError, WorkspaceRoot, limits};
+use probridge_workspace::pack::Upload;
 
 use crate::error::failed_to;
-use crate::store::Upload;
 use crate::{Error, git_exclude};
 
 /// Why a control file gave no report.

@@ -129,6 +129,11 @@ pub enum FileError {
         some_of(largest)
     )]
     PackTooLarge { limit: usize, largest: Vec<String> },
+    #[error(
+        "With `{path}` the images and PDFs are over the limit of {count} files of {limit_mib} MiB \
+         each. Attach fewer or smaller ones."
+    )]
+    UploadsOverLimit { path: RelPath, count: usize, limit_mib: usize },
 }
 
 impl FileError {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use probridge_core::limits::{UPLOADS, WRITTEN_FILE_BYTES};
 use serde::Serialize;
 
 use crate::files::{LastLink, Opened, load_entry};
@@ -13,6 +14,7 @@ use crate::{FileError, Files, Scope, content};
 
 /// Past the limit, how many more files are sized so that the refusal can name the largest.
 const MAX_SIZED: usize = 5_000;
+const UPLOAD_EXTENSIONS: [&str; 6] = ["png", "jpg", "jpeg", "gif", "webp", "pdf"];
 /// A rough rule, for estimates.
 pub const BYTES_PER_TOKEN: usize = 4;
 
@@ -27,6 +29,18 @@ pub struct Pack {
     pub files: Vec<PackedFile>,
     /// Files that a folder or glob took in, but that are binary, hard links or hold a private key.
     pub left_out: BTreeSet<RelPath>,
+    /// The images and PDFs, which the text only names.
+    #[serde(skip)]
+    pub uploads: Vec<Upload>,
+}
+
+/// An image or a PDF, to go with the message as a file.
+#[derive(Clone, Debug)]
+pub struct Upload {
+    /// A plain file name that no other upload of the pack has.
+    pub name: String,
+    /// Its content.
+    pub bytes: Vec<u8>,
 }
 
 /// One file of a [`Pack`].
@@ -47,6 +61,7 @@ struct Packer<'t> {
     /// Each file's size on disk and its part of the text.
     sections: BTreeMap<RelPath, (u64, String)>,
     left_out: BTreeSet<RelPath>,
+    uploads: Vec<Upload>,
     length: usize,
     limit: usize,
     sized: usize,
@@ -56,7 +71,8 @@ struct Packer<'t> {
 ///
 /// A pattern is a file, a folder, or a glob as in `.gitignore`. One that starts with `!` leaves
 /// files out, wherever it stands in the list. Folders and globs obey ignore files and pass over
-/// secrets; naming an ignored file takes it in, and naming a secret is an error.
+/// secrets; naming an ignored file takes it in, and naming a secret is an error. An image or a PDF
+/// is taken only by a pattern that names it or its extension, never with a folder.
 pub fn pack(policy: &Policy, patterns: &[String], limit: usize) -> Result<Pack, FileError> {
     let files = Files::open(policy)?;
     let mut exclusions = GitignoreBuilder::new(".");
@@ -68,6 +84,7 @@ pub fn pack(policy: &Policy, patterns: &[String], limit: usize) -> Result<Pack, 
         exclusions: exclusions.build().map_err(FileError::InvalidGlob)?,
         sections: BTreeMap::new(),
         left_out: BTreeSet::new(),
+        uploads: Vec::new(),
         length: 0,
         limit,
         sized: 0,
@@ -102,10 +119,10 @@ impl Packer<'_> {
         // A name such as `[id].tsx` is taken as it stands, if it is there.
         match self.files.locate(&path, LastLink::Follow) {
             Ok(located) if located.found.as_ref().is_some_and(|(_, found)| found.is_dir()) => {
-                self.add_all(Scope { path: Some(pattern), ..Scope::default() })
+                self.add_all(Scope { path: Some(pattern), ..Scope::default() }, false)
             }
             Ok(located) if located.found.is_some() => {
-                if !self.is_excluded(&path) && !self.add(path.clone(), &located.load()?) {
+                if !self.is_excluded(&path) && !self.add(path.clone(), located.load()?, true)? {
                     return Err(FileError::BinaryFile { path });
                 }
                 Ok(true)
@@ -114,11 +131,10 @@ impl Packer<'_> {
                 let glob = as_glob(self.files.policy, pattern);
                 let fixed: Vec<_> = glob.split('/').take_while(|name| !is_glob(name)).collect();
                 let start = format!("./{}", fixed.join("/"));
-                match self.add_all(Scope {
-                    path: Some(&start),
-                    glob: Some(&glob),
-                    ..Scope::default()
-                }) {
+                let scope = Scope { path: Some(&start), glob: Some(&glob), ..Scope::default() };
+                let extensions = glob.rsplit_once('.').map_or("", |(_, end)| end).to_lowercase();
+                let mut extensions = extensions.split(['{', ',', '}']);
+                match self.add_all(scope, extensions.any(|it| UPLOAD_EXTENSIONS.contains(&it))) {
                     Err(FileError::NotFound { .. }) => Ok(false),
                     outcome => outcome,
                 }
@@ -127,7 +143,7 @@ impl Packer<'_> {
         }
     }
 
-    fn add_all(&mut self, scope: Scope) -> Result<bool, FileError> {
+    fn add_all(&mut self, scope: Scope, may_upload: bool) -> Result<bool, FileError> {
         let mut selected = false;
         for entry in Walk::new(self.files, scope, None)?.filter(|entry| entry.file_type.is_file()) {
             let path = entry.path();
@@ -140,7 +156,7 @@ impl Packer<'_> {
                 Err(
                     FileError::HardLink { .. } | FileError::Access(AccessError::PathDenied { .. }),
                 ) => false,
-                opened => self.add(path.clone(), &opened?),
+                opened => self.add(path.clone(), opened?, may_upload)?,
             };
             selected |= is_added;
             self.left_out.extend((!is_added).then_some(path));
@@ -152,10 +168,35 @@ impl Packer<'_> {
         self.exclusions.matched_path_or_any_parents(path.as_path(), false).is_ignore()
     }
 
-    /// Gives whether the file is text.
-    fn add(&mut self, path: RelPath, opened: &Opened) -> bool {
+    fn add_upload(&mut self, path: RelPath, opened: Opened) -> Result<(), FileError> {
+        if !opened.is_whole() || self.uploads.len() == UPLOADS {
+            let limit_mib = WRITTEN_FILE_BYTES >> 20;
+            return Err(FileError::UploadsOverLimit { path, count: UPLOADS, limit_mib });
+        }
+        let last = path.as_path().file_name().unwrap_or_default().to_string_lossy();
+        let plain = last.replace(|c: char| !c.is_alphanumeric() && !"._-".contains(c), "_");
+        let name = format!(
+            "{}-{}",
+            self.uploads.len() + 1,
+            &plain[plain.ceil_char_boundary(plain.len().saturating_sub(100))..]
+        );
+        let section = format!("{}It is attached to the message as {name}.\n\n", heading(&path));
+        self.length = self.length.saturating_add(section.len());
+        self.sections.insert(path, (opened.metadata.len(), section));
+        self.uploads.push(Upload { name, bytes: opened.bytes });
+        Ok(())
+    }
+
+    /// Gives whether the file can be attached.
+    fn add(&mut self, path: RelPath, opened: Opened, may_upload: bool) -> Result<bool, FileError> {
+        if content::image_type(&opened.bytes).is_some() || opened.bytes.starts_with(b"%PDF-") {
+            if may_upload && !self.sections.contains_key(&path) {
+                self.add_upload(path, opened)?;
+            }
+            return Ok(may_upload);
+        }
         if content::is_binary(&opened.bytes) {
-            return false;
+            return Ok(false);
         }
         if !self.sections.contains_key(&path) {
             let size = opened.metadata.len();
@@ -169,7 +210,7 @@ impl Packer<'_> {
             self.sized += if fits { 0 } else { 1 + opened.bytes.len() / (64 << 10) };
             self.sections.insert(path, (size, section));
         }
-        true
+        Ok(true)
     }
 
     fn finish(self) -> Result<Pack, FileError> {
@@ -180,8 +221,9 @@ impl Packer<'_> {
             let largest = sizes.iter().take(5).map(|(size, path)| format!("{path} ({size} bytes)"));
             return Err(FileError::PackTooLarge { limit: self.limit, largest: largest.collect() });
         }
-        let mut pack = Pack { left_out: self.left_out, ..Pack::default() };
+        let mut pack = Pack { left_out: self.left_out, uploads: self.uploads, ..Pack::default() };
         for (path, (bytes, section)) in self.sections {
+            pack.left_out.remove(&path);
             pack.text += &section;
             let estimated_tokens = section.len().div_ceil(BYTES_PER_TOKEN);
             pack.files.push(PackedFile { path, bytes, estimated_tokens });
@@ -190,11 +232,15 @@ impl Packer<'_> {
     }
 }
 
+fn heading(path: &RelPath) -> String {
+    let name = probridge_core::text::printable(&path.to_string()).replace('\n', "\\n");
+    format!("### File: {name}\n\n")
+}
+
 /// Each line starts with its number, so nothing in a file can close the fence or pass for a heading.
 /// It stops once it is over `limit`, when the pack will be refused anyway.
 fn section(path: &RelPath, text: &str, limit: usize) -> String {
-    let name = probridge_core::text::printable(&path.to_string()).replace('\n', "\\n");
-    let mut section = format!("### File: {name}\n\n```\n");
+    let mut section = heading(path) + "```\n";
     for (line, number) in text.lines().zip(1..) {
         let _ = writeln!(section, "{number}| {}", line.replace('\r', "\\r"));
         if section.len() > limit {

@@ -33,7 +33,7 @@ fn on_a_terminal(scratch: &Scratch, arguments: &str) -> Command {
 
 #[test]
 #[ignore = "needs Xvfb, xclip and script; run by cargo xtask e2e"]
-fn next_copies_the_message_on_a_terminal_and_the_copy_outlasts_it() {
+fn on_a_terminal_next_copies_the_message_and_reply_takes_the_clipboard() {
     let mut screen = Running(
         Command::new("Xvfb")
             .args(["-displayfd", "1", "-nolisten", "tcp"])
@@ -60,6 +60,20 @@ fn next_copies_the_message_on_a_terminal_and_the_copy_outlasts_it() {
         on_a_terminal(&scratch, &format!("next {job}")).env("DISPLAY", &display).output().unwrap();
     assert!(String::from_utf8_lossy(&shown.stdout).contains("on your clipboard"), "{shown:?}");
     assert_eq!(clipboard(), piped.trim_ascii_end());
+
+    let reply = || {
+        let mut reply = on_a_terminal(&scratch, &format!("reply {job}"));
+        String::from_utf8(reply.env("DISPLAY", &display).output().unwrap().stdout).unwrap()
+    };
+    assert!(reply().contains("reply_is_the_message"));
+    let answer = scratch.home().join("answer");
+    fs::write(&answer, "It is 四十二.").unwrap();
+    let mut copy = Command::new("xclip");
+    copy.args(["-quiet", "-selection", "clipboard", "-display", &display]).arg(answer);
+    let _owner = Running(copy.stderr(Stdio::null()).spawn().unwrap());
+    (0..1000).find(|_| clipboard().starts_with(b"It is")).expect("xclip takes the clipboard");
+    reply();
+    assert_eq!(scratch.json(&["show", &job])["report"], "It is 四十二.");
 }
 
 #[test]

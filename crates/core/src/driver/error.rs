@@ -104,7 +104,8 @@ pub enum DriverError {
     #[error("The app does not offer {surface}. Set `surface = \"auto\"` in config.toml.")]
     SurfaceUnavailable { surface: String },
     #[error(
-        "The {driver} driver cannot attach this job's files to a message. The browser driver can."
+        "The {driver} driver cannot upload files, which this job needs. With `driver = \"browser\"` \
+         or `driver = \"manual\"` in config.toml, a job can have them."
     )]
     CannotUpload { driver: String },
     #[error(

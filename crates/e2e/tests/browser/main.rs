@@ -7,6 +7,7 @@ mod consent;
 #[path = "../chromium/daemon.rs"]
 mod daemon;
 mod soak;
+mod uploads;
 
 use probridge_browser::BrowserTree;
 
@@ -14,6 +15,7 @@ fn main() -> std::process::ExitCode {
     let extra = [
         binary::CASES,
         soak::CASES,
+        uploads::CASES,
         #[cfg(target_os = "linux")]
         consent::CASES,
     ];

@@ -1,14 +1,16 @@
 //! Which requests become jobs.
 
+use probridge_core::driver::DriverError;
 use probridge_core::job::{Event, Fingerprint, Job, Need, Order, Standing, State};
 use probridge_core::message::Message;
 use probridge_core::text::excerpt;
 use probridge_core::{Connector, JobId, ModelChoice, WorkspaceRoot, limits};
+use probridge_workspace::pack::{Pack, Upload};
 
 use super::{Entry, Ledger, now, request};
 use crate::jobs_folder::JobsFolder;
 use crate::setup::InForce;
-use crate::store::{Change, Stored, Text, Upload};
+use crate::store::{Change, Stored, Text};
 use crate::{Error, JobRef, JobStatus, Task};
 
 /// A request on its way to being a job.
@@ -25,7 +27,7 @@ struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    fn of(task: &'a Task, workspace: &'a WorkspaceRoot, files: &'a str) -> Self {
+    fn of(task: &'a Task, workspace: &'a WorkspaceRoot, pack: &'a Pack) -> Self {
         let (id, parent) = (task.id.clone(), task.parent.clone());
         Self {
             id,
@@ -35,8 +37,8 @@ impl<'a> Draft<'a> {
             request: task.fingerprint(),
             choice: task.choice.clone(),
             prompt: &task.prompt,
-            files,
-            uploads: &[],
+            files: &pack.text,
+            uploads: &pack.uploads,
         }
     }
 }
@@ -51,19 +53,18 @@ impl Ledger {
         if self.store.job(&task.id)?.is_some() {
             return self.brief_status(&task.id).map(Some);
         }
-        self.duplicate_of(&Draft::of(task, workspace, ""))
+        self.duplicate_of(&Draft::of(task, workspace, &Pack::default()))
     }
 
     pub fn start(
         &mut self,
         task: &Task,
         workspace: &WorkspaceRoot,
-        files: &str,
-        uploads: &[Upload],
+        pack: &Pack,
     ) -> Result<JobStatus, Error> {
         match self.store.job(&task.id)? {
             Some(_) => self.brief_status(&task.id),
-            None => self.accept(&Draft { uploads, ..Draft::of(task, workspace, files) }),
+            None => self.accept(&Draft::of(task, workspace, pack)),
         }
     }
 
@@ -72,11 +73,11 @@ impl Ledger {
         &mut self,
         task: &Task,
         workspace: &WorkspaceRoot,
-        files: &str,
+        pack: &Pack,
     ) -> Result<Message, Error> {
         let in_force = self.in_force()?;
-        let job = self.vet(&Draft::of(task, workspace, files), &in_force)?;
-        Ok(request(&job, &task.prompt, files).compose(in_force.can_upload())?)
+        let job = self.vet(&Draft::of(task, workspace, pack), &in_force)?;
+        Ok(request(&job, &task.prompt, &pack.text).compose(in_force.can_upload())?)
     }
 
     pub fn retry(&mut self, old: &JobRef) -> Result<JobStatus, Error> {
@@ -173,6 +174,9 @@ impl Ledger {
         }
         let choice = self.choice_of(draft)?;
         let target = in_force.settings().target.with(&choice);
+        if !draft.uploads.is_empty() && !in_force.can_upload() {
+            return Err(DriverError::CannotUpload { driver: in_force.driver.name().into() }.into());
+        }
         JobsFolder(draft.workspace).check()?;
         if target.connector == Connector::Builtin {
             self.check_grant(draft.workspace)?;

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use probridge_core::job::Job;
 use probridge_core::{JobId, WorkspaceRoot};
+use probridge_workspace::pack::Upload;
 use rusqlite::types::Type;
 use rusqlite::{Connection, OptionalExtension, Params, params};
 
@@ -29,13 +30,6 @@ pub(crate) enum Text {
 pub(crate) struct Stored {
     pub seq: i64,
     pub job: Job,
-}
-
-/// An image or a PDF that goes with a job's message.
-pub(crate) struct Upload {
-    /// A plain file name, unique within the job.
-    pub name: String,
-    pub bytes: Vec<u8>,
 }
 
 /// One step of a commit.

@@ -104,3 +104,42 @@ async fn an_offer_that_can_no_longer_be_staged_makes_way_for_other_workspaces() 
     fs::remove_file(folder).unwrap();
     rig.needs(&stuck, "paste_needed").await;
 }
+
+#[tokio::test]
+async fn images_and_pdfs_are_kept_as_they_were_for_a_sender_who_can_attach_them() {
+    let rig = Rig::by_hand();
+    let shop = rig.scratch.project("shop");
+    fs::create_dir(shop.join("docs")).unwrap();
+    let (picture, paper) = (&b"\x89PNG\0 a picture"[..], &b"%PDF-1.7 a paper"[..]);
+    for (path, bytes) in
+        [("docs/a b.png", picture), ("docs/spec.pdf", paper), ("docs/logo.png", picture)]
+    {
+        fs::write(shop.join(path), bytes).unwrap();
+    }
+    let task = rig.task("shop", "Look").files(["docs/a b.png", "**/*.{md,pdf}"]);
+    let first = rig.bridge.start(task).await.unwrap().job_id;
+    fs::remove_dir_all(shop.join("docs")).unwrap();
+    rig.bridge.retry(&first).await.unwrap();
+
+    let handover = rig.bridge.hand_over(None).await.unwrap();
+    let read =
+        |path: &std::path::PathBuf| (path.file_name().unwrap().to_owned(), fs::read(path).unwrap());
+    let uploads: Vec<_> = handover.uploads.iter().map(read).collect();
+    assert_eq!(
+        uploads,
+        [("1-a_b.png".into(), picture.into()), ("2-spec.pdf".into(), paper.into())]
+    );
+    assert!(Instructions::read(&handover.message).task.unwrap().contains("as 2-spec.pdf"));
+}
+
+#[tokio::test]
+async fn an_upload_that_cannot_go_is_refused_at_the_start() {
+    let rig = Rig::new(probridge_testkit::StandIn::slow());
+    for number in 0..10 {
+        fs::write(rig.scratch.project("shop").join(format!("{number}.pdf")), "%PDF-1.7").unwrap();
+    }
+    let start =
+        async |pattern| code(rig.bridge.start(rig.task("shop", "Look").files([pattern])).await);
+    assert_eq!(start("0.pdf").await, "cannot_upload");
+    assert_eq!(start("*.pdf").await, "uploads_over_limit");
+}

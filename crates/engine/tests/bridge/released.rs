@@ -12,7 +12,16 @@ use crate::rig::builder;
 
 #[tokio::test]
 async fn format_1() {
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/store/format-1");
+    opens_whole("format-1").await;
+}
+
+#[tokio::test]
+async fn format_2() {
+    opens_whole("format-2").await;
+}
+
+async fn opens_whole(format: &str) {
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/store").join(format);
     let expected: Vec<Value> =
         serde_json::from_slice(&fs::read(fixture.join("jobs.json")).unwrap()).unwrap();
     let scratch = Scratch::new();
