@@ -47,6 +47,7 @@ impl<T: Tree + 'static> ChatDriver<T> {
             for work in queue {
                 if catch_unwind(AssertUnwindSafe(|| work(&mut session))).is_err() {
                     // It alone knows what there is to put back.
+                    session.caller = None;
                     let _ = catch_unwind(AssertUnwindSafe(|| session.release()));
                     session = new_session();
                 }
@@ -60,10 +61,14 @@ impl<T: Tree + 'static> ChatDriver<T> {
         work: impl FnOnce(&mut Session<T>) -> Result<R> + Send + 'static,
     ) -> Result<R> {
         let (answer, answered) = oneshot::channel();
+        // A call that its caller gave up on must not act later, least of all press Send.
+        let waiting = Arc::new(());
+        let caller = Arc::downgrade(&waiting);
         let work = move |session: &mut Session<T>| {
-            // A call that its caller gave up on must not act later, least of all press Send.
             if !answer.is_closed() {
+                session.caller = Some(caller);
                 let _ = answer.send(work(session));
+                session.caller = None;
             }
         };
         // If the worker is gone, the answer's sender is dropped and that is reported below.
@@ -216,6 +221,24 @@ mod tests {
     fn a_launch_behind_the_lock_screen_says_so() {
         let error = first_error(|| Flaky { locked: true, ..Flaky::default() });
         assert_eq!(error, DriverError::ScreenLocked);
+    }
+
+    #[tokio::test]
+    async fn work_that_its_caller_gave_up_on_stops_at_its_next_step() {
+        let folder = tempfile::tempdir().unwrap();
+        let driver = ChatDriver::new("flaky", folder.path(), Flaky::default);
+        let (started, has_started) = oneshot::channel();
+        let (ended, has_ended) = oneshot::channel();
+        let endless = driver.run(move |session| {
+            started.send(()).unwrap();
+            ended.send(session.wait(Duration::from_mins(1), |_| Ok(None::<()>))).unwrap();
+            Ok(())
+        });
+        tokio::select! {
+            _ = endless => unreachable!(),
+            _ = has_started => {}
+        }
+        assert_eq!(has_ended.await.unwrap(), Err(DriverError::Interrupted));
     }
 
     #[test]

@@ -3,11 +3,13 @@
 //! It tells our own text from the person's edit of it, and says which messages they may have sent.
 
 use std::collections::BTreeSet;
-use std::io::{self, Write};
+use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use probridge_core::JobId;
 use probridge_core::driver::DriverError;
+use probridge_core::files::write_atomically;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -113,12 +115,8 @@ impl Filled {
     }
 }
 
-/// Replaces a file whole, with one that is private and on disk.
 pub(super) fn save_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(path.with_file_name(""))?;
-    file.write_all(&serde_json::to_vec(value)?)?;
-    file.as_file().sync_data()?;
-    Ok(file.persist(path).map(drop)?)
+    write_atomically(path, &serde_json::to_vec(value)?, File::sync_data).map(drop)
 }
 
 fn digest(text: &str) -> String {

@@ -18,6 +18,7 @@ impl<T: Tree> Session<T> {
     /// Refuses when the tree cannot be believed: locked, it misleads, and off screen or covered it
     /// goes stale. A covered window is brought forward if this piece of work may do that.
     pub(super) fn check_screen(&mut self) -> Result<Presence> {
+        self.check_caller()?;
         let presence = self.reader.tree.presence()?;
         if self.is_in_use(presence) {
             self.undisturbed = None;
@@ -39,6 +40,11 @@ impl<T: Tree> Session<T> {
             return self.check_screen();
         }
         Ok(presence)
+    }
+
+    fn check_caller(&self) -> Result<()> {
+        let has_left = self.caller.as_ref().is_some_and(|caller| caller.strong_count() == 0);
+        if has_left { Err(DriverError::Interrupted) } else { Ok(()) }
     }
 
     /// Also refuses while the person is using the app.
@@ -109,13 +115,14 @@ impl<T: Tree> Session<T> {
     }
 
     /// Polls until `probe` finds something, or the time is up.
-    pub(super) fn wait<R>(
+    pub fn wait<R>(
         &mut self,
         limit: Duration,
         mut probe: impl FnMut(&mut Self) -> Result<Option<R>>,
     ) -> Result<Option<R>> {
         let start = Instant::now();
         loop {
+            self.check_caller()?;
             // Taken first, so that the last look starts after the time is up however slow it is.
             let waited = start.elapsed();
             let found = probe(self)?;

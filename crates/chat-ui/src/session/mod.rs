@@ -24,6 +24,7 @@ mod watch;
 use std::collections::VecDeque;
 use std::path::Path;
 use std::rc::Rc;
+use std::sync::Weak;
 use std::time::Instant;
 
 use probridge_core::JobId;
@@ -40,6 +41,8 @@ const REMEMBERED_JOBS: usize = 64;
 
 /// The window, and what is kept between calls. Only `filled` and `tabs` outlive the process.
 pub(crate) struct Session<T: Tree> {
+    /// Lives for as long as someone waits for the present piece of work.
+    pub caller: Option<Weak<()>>,
     reader: Reader<T>,
     profile_file: ProfileFile,
     anchors: look::Anchors,
@@ -73,6 +76,7 @@ pub(crate) struct Session<T: Tree> {
 impl<T: Tree> Session<T> {
     pub fn new(tree: T, state_dir: &Path) -> Self {
         Self {
+            caller: None,
             reader: Reader::new(tree),
             profile_file: ProfileFile::in_folder(state_dir),
             anchors: look::Anchors::default(),
