@@ -7,7 +7,6 @@ mod error;
 mod files;
 mod hosts;
 mod live;
-mod offered;
 
 use std::path::PathBuf;
 
@@ -17,7 +16,6 @@ use strum::VariantArray;
 pub use check::{Check, CheckStatus, Diagnosis};
 pub use error::Finding;
 pub use live::live;
-pub use offered::describe_offered;
 
 use crate::service::Service;
 use crate::{Machine, Route, System, settings};
