@@ -1,4 +1,5 @@
 //! The Chromium suite with the browser driver, and the real binary on the same page.
+#![allow(clippy::print_stdout, reason = "its output is for the developer")]
 
 #[path = "../chromium/binary.rs"]
 mod binary;
