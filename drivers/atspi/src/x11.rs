@@ -121,7 +121,13 @@ impl Display {
             let focus = self.x.get_input_focus()?.reply()?.focus;
             let windows = self.windows()?;
             let showing = windows.iter().find(|&&window| self.is_viewable(window));
-            let window = *showing.or(windows.first()).ok_or("it has no window")?;
+            // The app's toolkit keeps a small window of its own, which must stay hidden.
+            let area = |&&window: &&Window| {
+                let size = self.x.get_geometry(window).ok()?.reply().ok()?;
+                Some(u32::from(size.width) * u32::from(size.height))
+            };
+            let largest = || windows.iter().max_by_key(area);
+            let window = *showing.or_else(largest).ok_or("it has no window")?;
             self.x.map_window(window)?.check()?;
             self.activate(window).map(|()| focus)
         })?;

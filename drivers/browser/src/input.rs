@@ -2,6 +2,8 @@
 //! the person's pointer nor their focus.
 
 use std::path::PathBuf;
+use std::thread::sleep;
+use std::time::Duration;
 
 use probridge_chat_ui::{Key, Result, unresponsive};
 use serde_json::{Value, json};
@@ -11,7 +13,8 @@ use crate::facts::{attribute, subtree};
 use crate::tab::{NodeId, Tab};
 
 /// How often to aim at a control that is moving, as in a menu that is still opening.
-const AIMS: usize = 10;
+const AIMS: usize = 15;
+const TWO_FRAMES: Duration = Duration::from_millis(34);
 
 impl Tab<'_> {
     /// A click lands on whatever is at its point, so it is made only once that is the node itself.
@@ -34,7 +37,7 @@ impl Tab<'_> {
                     return Ok(point);
                 }
             }
-            std::thread::sleep(std::time::Duration::from_millis(50));
+            sleep(TWO_FRAMES);
         }
         Err(unresponsive("show a control", "something covers it"))
     }
@@ -67,8 +70,13 @@ impl Tab<'_> {
             return self.press_key("Backspace", 8);
         }
         self.dispatch([(Command::InsertText, json!({ "text": text }))])?;
-        // After text of several lines, ProseMirror leaves the caret short of the end.
-        self.edit("moveToEndOfDocument")
+        // After text of several lines, ProseMirror leaves the caret short of the end. It hears of a
+        // move only after the next frame, and undoes one that comes just after it got the focus.
+        for _ in 0..2 {
+            self.edit("moveToEndOfDocument")?;
+            sleep(TWO_FRAMES);
+        }
+        Ok(())
     }
 
     /// An editing command by its name, since the keys for it differ between systems.

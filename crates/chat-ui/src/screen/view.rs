@@ -129,11 +129,15 @@ impl View {
 
     /// What has been typed and not sent, in a composer of any kind.
     pub fn drafts(&self) -> impl Iterator<Item = &str> {
+        self.filled_editors().map(|editor| editor.value.as_str())
+    }
+
+    /// The editors that hold those drafts.
+    pub fn filled_editors(&self) -> impl Iterator<Item = &Node> {
         self.chrome()
             .filter(|node| node.role == Role::TextArea)
             .filter(|editor| !self.profile.is(Label::ReplyEditor, &editor.name))
-            .map(|editor| composer::typed_in(editor, &self.profile))
-            .filter(|text| !text.is_empty())
+            .filter(|editor| !composer::typed_in(editor, &self.profile).is_empty())
     }
 
     /// Whether leaving this chat or filling its composer could lose something of the person's.

@@ -95,9 +95,11 @@ impl<T: Tree> Session<T> {
     /// left there, it is one Enter away from going twice. Like any input this waits for the person,
     /// since it takes the focus and their next keys would follow.
     pub(super) fn take_back_message(&mut self, view: &View) -> Result<()> {
-        let is_ours = |text: &str| !text.is_empty() && self.filled.is_ours(text);
-        let Some(composer) = view.composer().filter(|it| is_ours(it.text)) else { return Ok(()) };
-        let (editor, job) = (composer.editor.id, JobId::first_in(composer.text));
+        // A page that reloads can put it back in Work's editor.
+        let ours = view.filled_editors().find(|editor| self.filled.is_ours(&editor.value));
+        let Some((editor, job)) = ours.map(|it| (it.id, JobId::first_in(&it.value))) else {
+            return Ok(());
+        };
         let is_empty = |view: &View| view.drafts().next().is_none();
         let emptied = self.retry_in_foreground(
             |this| {

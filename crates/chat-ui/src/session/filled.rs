@@ -56,8 +56,11 @@ impl Filled {
             messages.iter().any(|it| it.sha256 == sha256)
         };
         let chips: BTreeSet<_> = messages.iter().filter_map(|it| it.chip.as_deref()).collect();
-        let mut rests = chips.into_iter().flat_map(|chip| without_chip(text, chip));
-        is_message(text) || rests.any(|rest| rest.is_empty() || is_message(rest))
+        is_message(text)
+            || chips.into_iter().any(|chip| {
+                without_chip(text, chip).any(|rest| rest.is_empty() || is_message(rest))
+                    || without_stray_chip(text, chip).any(|rest| is_message(&rest))
+            })
     }
 
     /// Whether this job's message left the composer unseen, so that the person may have sent it.
@@ -115,6 +118,18 @@ impl Filled {
     }
 }
 
+/// A text without each place where a chip, and the space after it, may have landed in its middle.
+/// Such a message is never sent, but is still ours to remove.
+fn without_stray_chip(text: &str, name: &str) -> impl Iterator<Item = String> {
+    let (lower, name) = (text.to_ascii_lowercase(), name.to_ascii_lowercase());
+    let places = lower.match_indices(&name).chain(lower.match_indices("\u{fffc}"));
+    let places: Vec<_> = places.map(|(at, chip)| (&text[..at], &text[at + chip.len()..])).collect();
+    places.into_iter().flat_map(|(before, after)| {
+        let after_space = after.strip_prefix([' ', '\u{a0}']);
+        [after].into_iter().chain(after_space).map(move |after| format!("{before}{after}"))
+    })
+}
+
 pub(super) fn save_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
     write_atomically(path, &serde_json::to_vec(value)?, File::sync_data).map(drop)
 }
@@ -133,7 +148,13 @@ mod tests {
         Filled::in_folder(folder.path()).note(&job, "a  secret\n", Some("Files")).unwrap();
         let filled = Filled::in_folder(folder.path());
         assert!(filled.is_ours("a\u{a0} secret") && !filled.is_ours("a  secret!"));
-        for with_chip in ["Files ", "\u{fffc}\n", "files a  secret", "a  secret @Files\u{feff}"] {
+        for with_chip in [
+            "Files ",
+            "\u{fffc}\n",
+            "files a  secret",
+            "a  secFILES ret",
+            "a  secret @Files\u{feff}",
+        ] {
             assert!(filled.is_ours(with_chip), "{with_chip:?}");
         }
         assert!(!filled.is_ours("Files are hard") && !filled.is_ours("Other a  secret"));

@@ -113,7 +113,6 @@ fn the_search_stops_after_the_recent_chats(rig: &mut Rig) {
     let mut is_found_among = |recent: usize| {
         rig.override_profile(&format!("layout.recent_chats = {recent}"));
         let found = rig.block_on(rig.driver.find_sent(&chat_of(&sent, None))).unwrap();
-        rig.block_on(rig.driver.release());
         (found.is_some(), rig.state().visits)
     };
     assert_eq!(is_found_among(2), (false, 2));

@@ -31,7 +31,6 @@ fn no_more_is_read_with_ten_times_the_history(rig: &mut Rig) {
         rig.begin(history(times, times));
         let first = new_job("Count this.");
         rig.deliver(&first);
-        rig.outcome(&first.job);
         rig.page("open", json!({ "id": OWN_CHAT }));
         eventually("the long chat", || (rig.state().turns > 1).then_some(()));
         rig.page("set", json!({}));

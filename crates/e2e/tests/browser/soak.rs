@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::thread::sleep;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use probridge::JobId;
 use probridge_e2e::{Case, Launch, Rig, cases, eventually};
@@ -42,6 +42,7 @@ fn no_message_goes_twice_or_astray(rig: &mut Rig, part: usize) {
     // Each job with its parent and model, and the last job of each chat.
     let (mut jobs, mut latest) = (Vec::new(), Vec::<(String, &str)>::new());
     let mut tally = BTreeMap::<&str, usize>::new();
+    let mut usual = Duration::ZERO;
     for number in 0..count {
         let follows = !latest.is_empty() && random.u8(..3) == 0;
         let parent = follows.then(|| latest.remove(random.usize(..latest.len())));
@@ -51,9 +52,14 @@ fn no_message_goes_twice_or_astray(rig: &mut Rig, part: usize) {
             None if random.bool() => (probridge.ask(&["--model", "GPT-6", &prompt]), "6"),
             None => (probridge.ask(&[&prompt]), "6.2"),
         };
-        // Anywhere from before its tab opens to after its send.
-        sleep(Duration::from_millis(random.u64(..2500)));
-        let fault = FAULTS[(number + part) % FAULTS.len()];
+        let (fault, start) = (FAULTS[number % FAULTS.len()], Instant::now());
+        if fault == "none" {
+            eventually("the message", || (rig.messages().len() > number).then_some(()));
+            usual = start.elapsed();
+        } else {
+            // Anywhere from before its tab opens to just after its send.
+            sleep(usual.mul_f64(1.2 * random.f64()));
+        }
         let was_sent = rig.messages().len() > number;
         strike(rig, &probridge, fault);
         let was_asked = see_through(rig, &probridge, &job);
@@ -109,6 +115,13 @@ fn see_through(rig: &Rig, probridge: &ProBridge, job: &str) -> bool {
         let status = eventually("the job to be sent, or to ask", || {
             sleep(Duration::from_millis(200));
             let status = probridge.run(&["show", job]);
+            let passing = [
+                json!(null),
+                json!("send_unconfirmed"),
+                json!("browser_closed"),
+                json!("browser_off"),
+            ];
+            assert!(passing.contains(&status["attention"]["code"]), "{status} {:?}", rig.state());
             let asks = status["attention"]["code"] == "send_unconfirmed";
             (asks || !matches!(status["state"].as_str(), Some("queued" | "sending")))
                 .then_some(status)
