@@ -91,6 +91,10 @@ pub enum Invalid {
         "It holds a report but its status is still `pending`. Write completed, blocked or failed there."
     )]
     StillPending,
+    #[error(
+        "It goes on after its closing line, but its status is still `working`. Write the whole file again, with one header."
+    )]
+    StillWorking,
 }
 
 /// A control file with this status and report. A pending one is the header alone.
@@ -109,13 +113,18 @@ pub fn parse(job: &JobId, bytes: &[u8]) -> Result<Report, Invalid> {
     }
     let text = tidy(&decode(bytes));
     let (status, body) = read_header(job, &text)?;
-    let (status, body) = match status {
+    let (mut status, mut body) = match status {
         // A report that was added to the file as created brings its own header.
         Status::Pending if !body.trim().is_empty() => {
             read_header(job, body).or(Err(Invalid::StillPending))?
         }
         _ => (status, body),
     };
+    while status == Status::Working
+        && let Some(appended) = appended_report(job, body)?
+    {
+        (status, body) = appended;
+    }
     let (before_last, last) = split_last_line(body);
     let closed = is_closing_line(last);
     let text = without_blank_edges(if closed { before_last } else { body });
@@ -140,6 +149,42 @@ pub fn find_in_reply(job: &JobId, reply: &str) -> Option<Result<Report, Invalid>
     candidates.map(|rest| parse(job, rest.as_bytes())).find(is_ours)
 }
 
+/// A report that was appended to a progress note. One that the note quotes in a fence is not.
+fn appended_report<'a>(job: &JobId, note: &'a str) -> Result<Option<(Status, &'a str)>, Invalid> {
+    let (mut rest, mut open_fence) = (note, None);
+    while let Some((line, after)) = rest.split_once('\n') {
+        let line = line.trim();
+        let end_of_note = match is_closing_line(line) {
+            true => Some(after),
+            false => rest.strip_prefix(CLOSING_LINE),
+        };
+        if let Some(fence) = open_fence {
+            open_fence = Some(fence).filter(|fence| !line.starts_with(fence));
+        } else if is_fence(line) {
+            open_fence = Some(&line[..line.len() - line.trim_start_matches(['`', '~']).len()]);
+        } else if let Some(appended) = end_of_note {
+            return read_header(job, appended).map(Some).map_err(|invalid| match invalid {
+                Invalid::NoHeader => Invalid::StillWorking,
+                invalid => invalid,
+            });
+        } else if is_rule(line)
+            && let Ok(appended) = read_header(job, rest)
+        {
+            return Ok(Some(appended));
+        }
+        rest = after;
+    }
+    Ok(None)
+}
+
+fn is_fence(line: &str) -> bool {
+    line.starts_with("```") || line.starts_with("~~~")
+}
+
+fn is_rule(line: &str) -> bool {
+    line.trim().len() >= 3 && line.trim().bytes().all(|b| b == b'-')
+}
+
 fn read_header<'a>(job: &JobId, text: &'a str) -> Result<(Status, &'a str), Invalid> {
     let (header, body) = split_header(unfenced(text.trim())).ok_or(Invalid::NoHeader)?;
 
@@ -162,7 +207,6 @@ pub fn tidy(text: &str) -> String {
 }
 
 fn unfenced(text: &str) -> &str {
-    let is_fence = |line: &str| line.starts_with("```") || line.starts_with("~~~");
     match text.split_once('\n') {
         Some((first, rest)) if is_fence(first) => match split_last_line(rest) {
             (inner, last) if is_fence(last.trim()) => inner.trim(),
@@ -173,7 +217,6 @@ fn unfenced(text: &str) -> &str {
 }
 
 fn split_header(text: &str) -> Option<(&str, &str)> {
-    let is_rule = |line: &str| line.trim().len() >= 3 && line.trim().bytes().all(|b| b == b'-');
     let (_, rest) = text.split_once('\n').filter(|(first, _)| is_rule(first))?;
     let mut offset = 0;
     for line in rest.split_inclusive('\n') {

@@ -155,3 +155,31 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_report_appended_after_notes_is_the_report() {
+    let [pending, note, last] =
+        [(Status::Pending, ""), (Status::Working, "Halfway"), (Status::Completed, BODY)]
+            .map(|(status, text)| control::render(&id(), status, text));
+    let unclosed = note.replace(CLOSING_LINE, "");
+    for file in [
+        format!("{note}{last}"),
+        format!("{note}\n\n{last}").replace('\n', "\r\n"),
+        format!("{}{last}", note.trim_end()),
+        format!("{unclosed}{last}"),
+        format!("{pending}{note}{note}{last}"),
+        format!("{note}````markdown\n{last}````\n"),
+    ] {
+        assert_eq!(parse(&file), parse(&last), "{file}");
+    }
+    assert_eq!(
+        parse(format!("{note}{}", note.replace("Halfway", "Nearly"))).unwrap().text,
+        "Nearly"
+    );
+
+    let headless = parse(format!("{note}All done.\n{CLOSING_LINE}\n"));
+    assert!(headless.unwrap_err().to_string().contains("still `working`"));
+    let quoting =
+        control::render(&id(), Status::Working, &format!("I will write:\n````\n{last}````"));
+    assert_eq!(parse(quoting).unwrap().status, Status::Working);
+}

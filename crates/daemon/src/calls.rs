@@ -55,6 +55,7 @@ calls! {
     Safe: pub fn assignment = assignment(job: Option<JobId>) -> Assignment;
     Safe: pub(crate) fn report_checked = report(job: JobId, status: Status, report: String) -> JobStatus;
     Safe: pub fn driver_status = driver_status() -> DriverStatus;
+    Safe: pub fn check_workspace = check_workspace(path: std::path::PathBuf) -> WorkspaceRoot;
     Never: pub fn rehearse = rehearse() -> Rehearsal;
     Safe: pub fn inspect = inspect() -> serde_json::Value;
 }

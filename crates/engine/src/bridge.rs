@@ -1,3 +1,4 @@
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ use probridge_workspace::pack::{BYTES_PER_TOKEN, Pack, PackedFile, pack};
 use probridge_workspace::policy::{Gate, Policy};
 use tokio::time::{Instant, timeout, timeout_at};
 
+use crate::probes::Probes;
 use crate::{
     Assignment, AttachedFile, DriverStatus, Error, Handover, JobEvents, JobList, JobRecord, JobRef,
     JobStatus, Listing, Preview, Query, ReportPart, Task, ledger, window,
@@ -28,13 +30,25 @@ const LONGEST_WAIT: Duration = Duration::from_hours(24 * 365);
 pub struct Bridge {
     gate: Arc<Gate>,
     roots: Arc<RootRules>,
+    probes: Probes,
     ledger: ledger::Handle,
     window: window::Handle,
 }
 
 impl Bridge {
-    pub(crate) fn new(gate: Arc<Gate>, ledger: ledger::Handle, window: window::Handle) -> Self {
-        Self { roots: Arc::new(RootRules::for_user(gate.state().path())), gate, ledger, window }
+    pub(crate) fn new(
+        gate: Arc<Gate>,
+        probes: Probes,
+        ledger: ledger::Handle,
+        window: window::Handle,
+    ) -> Self {
+        Self {
+            roots: Arc::new(RootRules::for_user(gate.state().path())),
+            gate,
+            probes,
+            ledger,
+            window,
+        }
     }
 
     /// The state folder that this bridge has open.
@@ -46,7 +60,7 @@ impl Bridge {
     /// gives that job, marked `duplicate`.
     pub async fn start(&self, task: Task) -> Result<JobStatus, Error> {
         task.check()?;
-        let workspace = self.roots.check(&task.workspace)?;
+        let (workspace, _) = self.probes.resolve(self.roots.clone(), &task.workspace).await?;
         let task = Arc::new(task);
         if !task.files.is_empty() {
             let (task, workspace) = (task.clone(), workspace.clone());
@@ -63,7 +77,7 @@ impl Bridge {
     /// What [`Self::start`] would send. Nothing is queued.
     pub async fn preview(&self, task: Task) -> Result<Preview, Error> {
         task.check()?;
-        let workspace = self.roots.check(&task.workspace)?;
+        let (workspace, _) = self.probes.resolve(self.roots.clone(), &task.workspace).await?;
         let pack = self.pack(&task, &workspace).await?;
         let (files, left_out) = (pack.files.clone(), pack.left_out.clone());
         let message =
@@ -88,6 +102,7 @@ impl Bridge {
     pub async fn status(&self, query: impl Into<Query>) -> Result<JobStatus, Error> {
         let query = Arc::new(query.into());
         let deadline = Instant::now() + query.wait.min(LONGEST_WAIT);
+        self.probe(&query.job.id).await?;
         let is_later_page = query.is_for_later_page();
         loop {
             let (query, may_wait) = (query.clone(), Instant::now() < deadline);
@@ -119,6 +134,7 @@ impl Bridge {
     /// Queues a job's task anew under the current settings, and cancels the job if it has not ended.
     pub async fn retry(&self, job: impl Into<JobRef>) -> Result<JobStatus, Error> {
         let job = job.into();
+        self.probe(&job.id).await?;
         self.ledger.call(move |ledger| ledger.retry(&job)).await
     }
 
@@ -180,6 +196,12 @@ impl Bridge {
         Ok(DriverStatus { name: driver.name().into(), delivery: driver.delivery(), problem })
     }
 
+    /// Checks that this bridge's process can read a project. On macOS each program needs its own consent.
+    pub async fn check_workspace(&self, path: PathBuf) -> Result<WorkspaceRoot, Error> {
+        let (workspace, read) = self.probes.resolve(self.roots.clone(), &path).await?;
+        read.map(|()| workspace).map_err(|cause| Error::WorkspaceUnreadable { path, cause })
+    }
+
     /// Goes through every step up to Send with the current settings, and sends nothing.
     pub async fn rehearse(&self) -> Result<Rehearsal, Error> {
         self.window.rehearse().await
@@ -199,6 +221,13 @@ impl Bridge {
     /// Completes once the bridge has shut down.
     pub async fn closed(&self) {
         self.ledger.closed().await;
+    }
+
+    /// An old job may be the first in its workspace since the bridge was opened.
+    async fn probe(&self, job: &JobId) -> Result<(), Error> {
+        let job = job.clone();
+        self.probes.wait(&self.ledger.call(move |ledger| ledger.workspace_of(&job)).await?).await;
+        Ok(())
     }
 
     async fn pack(&self, task: &Task, workspace: &WorkspaceRoot) -> Result<Pack, Error> {

@@ -6,6 +6,7 @@ use probridge_config::{Config, ConfigError, ConfigFile, DriverChoice, Settings, 
 use probridge_core::driver::UiDriver;
 use probridge_workspace::policy::Gate;
 
+use crate::probes::Probes;
 use crate::setup::{DriverFactory, Setup};
 use crate::{Bridge, Error, ledger, window};
 
@@ -100,8 +101,9 @@ impl Builder {
             driver: None,
         };
         let gate = Arc::new(Gate::new(self.state));
-        let ledger = ledger::spawn(gate.clone(), setup, self.pace)?;
+        let probes = Probes::default();
+        let ledger = ledger::spawn(gate.clone(), probes.clone(), setup, self.pace)?;
         let window = window::spawn(ledger.clone(), lock, self.pace.driver_call);
-        Ok(Bridge::new(gate, ledger, window))
+        Ok(Bridge::new(gate, probes, ledger, window))
     }
 }

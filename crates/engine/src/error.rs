@@ -55,6 +55,19 @@ pub enum Error {
     )]
     WorkspaceNotAllowed(WorkspaceRoot),
 
+    #[error(
+        "Opening {} does not return. On macOS, press Allow where it asks whether probridge may \
+         access the folder; otherwise check its drive. Stored jobs then go on, and a new one can be started again.",
+        path.display()
+    )]
+    WorkspaceBlocked { path: PathBuf },
+    #[error(
+        "The daemon cannot read {}: {cause}. Check its permissions. On macOS, allow probridge in \
+         System Settings > Privacy & Security > Files & Folders.",
+        path.display()
+    )]
+    WorkspaceUnreadable { path: PathBuf, cause: io::Error },
+
     #[error("There is no job {0}. It may have been pruned; list the jobs to see the ids.")]
     UnknownJob(JobId),
     #[error(

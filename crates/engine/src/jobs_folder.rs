@@ -11,7 +11,7 @@ use probridge_core::{JobId, RootError, WorkspaceRoot, limits};
 use probridge_workspace::pack::Upload;
 
 use crate::error::failed_to;
-use crate::{Error, git_exclude};
+use crate::{Error, git};
 
 /// Why a control file gave no report.
 #[derive(Debug, thiserror::Error)]
@@ -67,13 +67,20 @@ impl JobsFolder<'_> {
         let folder = self.path();
         unless_present(fs::create_dir(&folder)).map_err(failed_to("make", &folder))?;
         // Also hides the folder from a repository made later, and from tools that read only this.
-        if create(&folder.join(".gitignore"), "*\n")? {
-            git_exclude::add(self.0);
+        let ignore = folder.join(".gitignore");
+        if !self.is_stashed(&ignore) && create(&ignore, "*\n")? {
+            git::exclude(self.0);
         }
         if let Some(brief) = brief {
             self.replace(&control::brief_path(self.0, job), brief)?;
         }
         create(&control::path(self.0, job), &control::render(job, Status::Pending, "")).map(drop)
+    }
+
+    /// Whether `git stash --all` has taken this file. If so, the stash cannot be popped while a file
+    /// of that name exists. Git is asked only once the folder has lost its `.gitignore`.
+    pub fn is_stashed(&self, file: &Path) -> bool {
+        self.path().join(".gitignore").symlink_metadata().is_err() && git::is_stashed(self.0, file)
     }
 
     /// Writes a staged job's uploads afresh, and gives their paths.

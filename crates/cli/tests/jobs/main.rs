@@ -1,6 +1,8 @@
 //! The job half of the real binary, through its command line and through a real MCP client.
 
 mod commands;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod consent;
 mod daemon;
 #[cfg(target_os = "linux")]
 mod desktop;

@@ -134,3 +134,21 @@ async fn a_long_task_comes_in_pages() {
     }
     assert!(task == format!("=== Task {job} ===\n{prompt}=== End of task {job} ==="));
 }
+
+#[tokio::test]
+async fn a_report_is_kept_after_the_project_is_renamed() {
+    let both = Both::allowing(&[]).await;
+    let blog = both.scratch.project("blog");
+    both.scratch.json(&["allow", blog.to_str().unwrap()]);
+    let job = both.scratch.json(&["ask", "--no-wait", "--workspace", blog.to_str().unwrap(), "Go"]);
+    let job = text(&job["jobId"]);
+    both.scratch.json(&["next"]);
+    fs::rename(&blog, blog.with_file_name("journal")).unwrap();
+
+    let report = json!({ "jobId": job, "workspace": job, "status": "completed", "report": "Kept" });
+    both.chatgpt.call("report_job", report).await;
+    let status = both.scratch.json(&["show", job]);
+    assert_eq!(text(&status["error"]["code"]), "workspace_missing");
+    assert_eq!(status["report"], "Kept");
+    assert!(!blog.exists());
+}

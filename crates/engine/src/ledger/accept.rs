@@ -8,7 +8,6 @@ use probridge_core::{Connector, JobId, ModelChoice, WorkspaceRoot, limits};
 use probridge_workspace::pack::{Pack, Upload};
 
 use super::{Entry, Ledger, now, request};
-use crate::jobs_folder::JobsFolder;
 use crate::setup::InForce;
 use crate::store::{Change, Stored, Text};
 use crate::{Error, JobRef, JobStatus, Task};
@@ -177,7 +176,7 @@ impl Ledger {
         if !draft.uploads.is_empty() && !in_force.can_upload() {
             return Err(DriverError::CannotUpload { driver: in_force.driver.name().into() }.into());
         }
-        JobsFolder(draft.workspace).check()?;
+        self.folder(draft.workspace)?.check()?;
         if target.connector == Connector::Builtin {
             self.check_grant(draft.workspace)?;
         }

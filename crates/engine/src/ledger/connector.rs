@@ -1,26 +1,39 @@
 //! What the built-in connector asks on ChatGPT's behalf. A job's id opens no more than the grants do.
 
+use std::sync::mpsc::{self, TryRecvError};
+use std::time::Duration;
+
 use probridge_core::control::{self, Status};
 use probridge_core::job::Event;
 use probridge_core::{Connector, JobId, WorkspaceRoot};
 use probridge_workspace::FileError;
-use probridge_workspace::policy::AccessError;
+use probridge_workspace::policy::{AccessError, Gate};
 
 use super::{Ledger, request};
 use crate::jobs_folder::JobsFolder;
 use crate::store::Text;
 use crate::{Assignment, Error, JobStatus};
 
+const GRANT_CHECK_TIMEOUT: Duration = Duration::from_secs(3);
+
 impl Ledger {
-    /// Refuses a workspace that the connector may not reach.
+    /// Refuses a workspace that the connector may not reach. The check resolves every project in the
+    /// config, which no probe has visited, so it runs on another thread, one at a time.
     pub(super) fn check_grant(&self, workspace: &WorkspaceRoot) -> Result<(), Error> {
-        match self.gate.resolve(workspace.as_str()) {
-            Ok(_) => Ok(()),
-            Err(AccessError::WorkspaceNotAllowed { .. }) => {
-                Err(Error::WorkspaceNotAllowed(workspace.clone()))
+        self.probes.check(workspace)?;
+        let earlier = self.blocked_grant_check.take();
+        let mut running = earlier.filter(|it| matches!(it.try_recv(), Err(TryRecvError::Empty)));
+        if running.is_none() {
+            let (gate, workspace) = (self.gate.clone(), workspace.clone());
+            let (sender, checked) = mpsc::channel();
+            std::thread::spawn(move || drop(sender.send(check_grant(&gate, &workspace))));
+            match checked.recv_timeout(GRANT_CHECK_TIMEOUT) {
+                Ok(outcome) => return outcome,
+                Err(_) => running = Some(checked),
             }
-            Err(other) => Err(Error::Files(other.into())),
         }
+        self.blocked_grant_check.set(running);
+        Err(Error::WorkspaceBlocked { path: "a project in config.toml".into() })
     }
 
     pub fn credit_call(&mut self, id: &JobId) -> Result<WorkspaceRoot, Error> {
@@ -72,10 +85,15 @@ impl Ledger {
 
     pub fn report(&mut self, id: &JobId, status: Status, text: &str) -> Result<JobStatus, Error> {
         let workspace = self.entry(id)?.workspace().clone();
-        // A config that is broken for the moment revokes nothing, and must not cost the report.
+        let folder = JobsFolder(&workspace);
+        // Only a revoked grant refuses a report. A broken config or a moved folder must not lose it.
         let may_write = match self.check_grant(&workspace) {
-            Err(Error::Files(FileError::Access(AccessError::Config(_)))) => false,
-            granted => granted.map(|()| true)?,
+            Err(
+                Error::Files(FileError::Access(AccessError::Config(_)))
+                | Error::WorkspaceBlocked { .. },
+            ) => false,
+            Err(_) if folder.check_workspace().is_err() => false,
+            granted => granted.map(|()| !folder.is_stashed(&control::path(&workspace, id)))?,
         };
         let content = control::render(id, status, text);
         let report = control::parse(id, content.as_bytes()).map_err(Error::InvalidReport)?;
@@ -88,7 +106,6 @@ impl Ledger {
         self.apply(id, &Event::Reported(report))?;
         // The store has it, so a folder that cannot be written loses nothing.
         if may_write {
-            let folder = JobsFolder(&workspace);
             let written = folder
                 .stage(id, None)
                 .and_then(|()| folder.replace(&control::path(&workspace, id), &content));
@@ -96,4 +113,11 @@ impl Ledger {
         }
         self.brief_status(id)
     }
+}
+
+fn check_grant(gate: &Gate, workspace: &WorkspaceRoot) -> Result<(), Error> {
+    gate.resolve(workspace.as_str()).map(drop).map_err(|error| match error {
+        AccessError::WorkspaceNotAllowed { .. } => Error::WorkspaceNotAllowed(workspace.clone()),
+        other => Error::Files(other.into()),
+    })
 }

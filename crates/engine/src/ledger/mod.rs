@@ -12,8 +12,10 @@ mod thread;
 mod upkeep;
 mod view;
 
+use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -27,7 +29,8 @@ pub(crate) use chores::{Chore, Errand};
 pub(crate) use thread::{Handle, spawn};
 pub(crate) use view::Answer;
 
-use crate::jobs_folder::Stamp;
+use crate::jobs_folder::{JobsFolder, Stamp};
+use crate::probes::Probes;
 use crate::setup::{InForce, Setup};
 use crate::store::{Change, Store, Stored, Text};
 use crate::{Error, JobEvent, JobEvents, JobRef, JobStatus, Pace};
@@ -36,6 +39,9 @@ pub(crate) struct Ledger {
     store: Store,
     setup: Setup,
     gate: Arc<Gate>,
+    probes: Probes,
+    /// A grant check that has outlasted its wait.
+    blocked_grant_check: Cell<Option<Receiver<Result<(), Error>>>>,
     pace: Pace,
     /// Every open job, and the last few that ended, which may still get a title or a late report.
     entries: HashMap<JobId, Entry>,
@@ -160,6 +166,15 @@ impl Ledger {
             (entry.due, entry.setbacks) = (Instant::now(), 0);
         }
         Ok(())
+    }
+
+    pub fn workspace_of(&mut self, id: &JobId) -> Result<WorkspaceRoot, Error> {
+        Ok(self.entry(id)?.workspace().clone())
+    }
+
+    /// The only way to a workspace's files. It fails while an access to them could block.
+    fn folder<'a>(&self, workspace: &'a WorkspaceRoot) -> Result<JobsFolder<'a>, Error> {
+        self.probes.check(workspace).map(|()| JobsFolder(workspace))
     }
 
     /// Takes a job from the store if it is not in memory.

@@ -44,6 +44,8 @@ impl Ledger {
         let needed: HashSet<_> =
             self.open_jobs().filter_map(|job| job.order().parent.as_ref()).collect();
         old.retain(|stored| !needed.contains(stored.job.id()));
+        let due = old.len();
+        old.retain(|stored| self.probes.check(&stored.job.order().workspace).is_ok());
         let removals: Vec<_> = old.iter().map(|stored| Change::Remove(stored.job.id())).collect();
         for stored in &old {
             JobsFolder(&stored.job.order().workspace).remove(stored.job.id());
@@ -53,7 +55,7 @@ impl Ledger {
         if let Some(journal) = self.hold_undo_data()? {
             journal.prune(time)?;
         }
-        Ok(is_last_batch || old.is_empty())
+        Ok(old.len() == due && (is_last_batch || old.is_empty()))
     }
 
     /// The journal also prunes itself, and must spare the jobs that are open.

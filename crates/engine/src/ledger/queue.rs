@@ -67,6 +67,9 @@ impl Ledger {
                 entry.report_problem.as_ref().is_some_and(|(_, since)| since.elapsed() >= grace);
             let hold = match entry.job.state() {
                 State::Queued => holds.remove(id).or_else(|| entry.obstacle.clone()),
+                State::Running if let Err(blocked) = self.probes.check(entry.workspace()) => {
+                    Some(blocked.into())
+                }
                 State::Running if stays_invalid && entry.job.attention().is_none() => {
                     Some(Need::ReportInvalid.problem(id))
                 }

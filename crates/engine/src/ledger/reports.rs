@@ -1,5 +1,6 @@
 //! Control files: making them, watching them, and taking reports from them.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -23,6 +24,8 @@ pub(super) struct Staged {
 impl Ledger {
     /// Puts a job's files in its workspace, and gives its message. Safe to repeat.
     pub(super) fn stage(&mut self, id: &JobId) -> Result<Staged, Error> {
+        let workspace = self.workspace_of(id)?;
+        let folder = self.folder(&workspace)?;
         let (prompt, files) =
             (self.store.text(id, Text::Prompt)?, self.store.text(id, Text::Files)?);
         let uploads = self.store.uploads(id)?;
@@ -35,9 +38,8 @@ impl Ledger {
         }
         let entry = self.entry(id)?;
         let has_control_file = entry.job.order().target.connector != Connector::None;
-        let workspace = entry.workspace().clone();
         if has_control_file || message.brief.is_some() || !uploads.is_empty() {
-            JobsFolder(&workspace).stage(id, message.brief.as_deref())?;
+            folder.stage(id, message.brief.as_deref())?;
         }
         if has_control_file {
             entry.staged = true;
@@ -47,7 +49,7 @@ impl Ledger {
         Ok(Staged {
             text: message.text,
             brief: attaches_brief.then(|| control::brief_path(&workspace, id)),
-            uploads: JobsFolder(&workspace).stage_uploads(id, &uploads)?,
+            uploads: folder.stage_uploads(id, &uploads)?,
         })
     }
 
@@ -85,17 +87,30 @@ impl Ledger {
 
     /// Takes whatever the control file says now. Comes before each decision that a report could change.
     pub(super) fn read_report(&mut self, id: &JobId) -> Result<(), Error> {
-        let entry = self.entry(id)?;
-        let workspace = entry.workspace().clone();
-        let folder = JobsFolder(&workspace);
+        let workspace = self.workspace_of(id)?;
+        let Ok(folder) = self.folder(&workspace) else { return Ok(()) };
+        let (entry, file) = (self.entry(id)?, control::path(&workspace, id));
         let is_open = !entry.job.state().has_ended();
         let stamp = folder.stamp(id);
         if stamp.is_some() && stamp != entry.stamp {
             entry.last_heard = Instant::now();
         }
         let problem = match folder.read(id) {
-            Ok(report) => self.apply(id, &Event::Reported(report)).map(|()| None)?,
+            Ok(report) => {
+                let is_whole = report.closed;
+                self.apply(id, &Event::Reported(report))?;
+                // The store has the report, and the file would keep the stash from being popped.
+                if is_whole && folder.is_stashed(&file) {
+                    let _ = fs::remove_file(file);
+                }
+                None
+            }
             Err(Unreadable::Missing) if !(is_open && entry.staged) => None,
+            // Only the folder comes back, since a connector may not make folders.
+            Err(Unreadable::Missing) if folder.is_stashed(&file) => {
+                let _ = fs::create_dir(folder.path());
+                None
+            }
             Err(problem) => Some(problem.to_string()),
         };
         let gone = folder.check_workspace().err().filter(|_| is_open && stamp.is_none());

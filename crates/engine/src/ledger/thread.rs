@@ -1,5 +1,6 @@
 //! The ledger's thread, and the handle that reaches it.
 
+use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::fs::{File, TryLockError};
 use std::path::PathBuf;
@@ -14,6 +15,7 @@ use tokio::sync::{oneshot, watch};
 
 use super::Ledger;
 use crate::error::failed_to;
+use crate::probes::Probes;
 use crate::setup::Setup;
 use crate::store::Store;
 use crate::{Error, Pace};
@@ -59,7 +61,12 @@ impl Handle {
     }
 }
 
-pub(crate) fn spawn(gate: Arc<Gate>, setup: Setup, pace: Pace) -> Result<Handle, Error> {
+pub(crate) fn spawn(
+    gate: Arc<Gate>,
+    probes: Probes,
+    setup: Setup,
+    pace: Pace,
+) -> Result<Handle, Error> {
     let state = gate.state();
     state.create()?;
     let lock = lock(state)?;
@@ -73,6 +80,8 @@ pub(crate) fn spawn(gate: Arc<Gate>, setup: Setup, pace: Pace) -> Result<Handle,
         store,
         setup,
         gate,
+        probes,
+        blocked_grant_check: Cell::default(),
         pace,
         entries: HashMap::new(),
         watcher: watcher(mail.clone()),

@@ -4,12 +4,11 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use probridge_core::JobId;
 use probridge_core::job::{Event, State};
+use probridge_core::{JobId, control};
 
 use super::{Entry, Ledger, now};
 use crate::Error;
-use crate::jobs_folder::JobsFolder;
 
 /// Ended jobs stay in memory, watched for a late report, up to this many and for this long.
 /// After that a late report is taken when the job is next asked about.
@@ -27,6 +26,7 @@ impl Ledger {
         for stored in self.store.open_jobs()?.into_iter().chain(unfinished) {
             self.entries.insert(stored.job.id().clone(), Entry::new(stored));
         }
+        self.probes.wait_blocking(self.entries.values().map(Entry::workspace));
         self.upkeep();
         Ok(())
     }
@@ -38,7 +38,9 @@ impl Ledger {
         let timeout =
             self.in_force().map_or(Duration::MAX, |in_force| in_force.settings().job_timeout);
         let is_live = |entry: &&Entry| {
-            entry.staged || matches!(entry.job.state(), State::Sending | State::Running)
+            (entry.staged || matches!(entry.job.state(), State::Sending | State::Running))
+                // A job whose report cannot be read yet must not time out.
+                && self.probes.check(entry.workspace()).is_ok()
         };
         let ids: Vec<JobId> =
             self.entries.values().filter(is_live).map(|entry| entry.job.id().clone()).collect();
@@ -69,9 +71,14 @@ impl Ledger {
         if entry.staged {
             self.watch(&workspace);
         }
-        let stamp = JobsFolder(&workspace).stamp(id);
+        let folder = self.folder(&workspace)?;
+        let stamp = folder.stamp(id);
         // A cleaned workspace gets its files back, since a connector may not make folders.
-        if is_open && was_missing && stamp.is_none() {
+        if is_open
+            && was_missing
+            && stamp.is_none()
+            && !folder.is_stashed(&control::path(&workspace, id))
+        {
             let _ = self.stage(id);
         }
         // An open job's file is read in any case: two quick writes can leave the same stamp.

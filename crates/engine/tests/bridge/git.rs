@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use probridge_testkit::git;
+use probridge_core::driver::Reply;
+use probridge_core::job::State;
+use probridge_testkit::{StandIn, eventually, git};
 
 use crate::rig::Rig;
 
@@ -40,4 +42,34 @@ async fn git_never_sees_the_jobs_folder() {
     let later = rig.scratch.project("no git yet");
     git(&later, &["init"]);
     assert_eq!(git(&later, &["status", "--porcelain"]), "");
+}
+
+#[tokio::test]
+async fn a_stash_of_everything_can_be_popped_whatever_happens_meanwhile() {
+    let rig = Rig::new(StandIn::slow());
+    let shop = rig.scratch.project("shop");
+    git(&shop, &["init"]);
+    git(&shop, &["commit", "--allow-empty", "-m", "Start"]);
+    fs::write(shop.join("draft.txt"), "Mine").unwrap();
+    let job = rig.running(&"A task that needs a brief.\n".repeat(500)).await;
+    let message = rig.app.message_of(&job).await;
+    message.write_report("working", "Halfway");
+    let folder = shop.join(".chatgpt-pro-jobs");
+
+    for is_reported_meanwhile in [false, true] {
+        git(&shop, &["stash", "--all"]);
+        eventually("the folder", async || folder.exists().then_some(())).await;
+        rig.let_driver_work().await;
+        assert_eq!(rig.status(&job).await.report_problem, None);
+        if is_reported_meanwhile {
+            message.write_report("completed", "Done");
+            rig.app.show(&job, Reply::Ended { text: None }).await;
+            rig.reaches(&job, State::Completed).await;
+            rig.running("Another").await;
+        }
+        git(&shop, &["stash", "pop"]);
+        assert_eq!(fs::read_to_string(shop.join("draft.txt")).unwrap(), "Mine");
+    }
+    let status = rig.status(&job).await;
+    assert_eq!((status.report.as_deref(), status.late_report), (Some("Done"), None));
 }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use probridge::daemon::Client;
 use probridge_config::Config;
 use probridge_core::{Problem, RootRules};
 use probridge_workspace::policy::{AccessError, Gate};
@@ -11,9 +12,17 @@ use crate::error::problem;
 use crate::tunnel::{TunnelKey, TunnelSettings, TunnelStatus};
 use crate::{Machine, Route};
 
-pub fn workspace(machine: &Machine, route: Route, folder: &Path) -> Result<String, Problem> {
+pub async fn workspace(machine: &Machine, route: Route, folder: &Path) -> Result<String, Problem> {
     let rules = RootRules::with_home(Some(&machine.home), machine.state.path());
     let root = rules.check(folder).map_err(problem)?;
+    if route.has_jobs() {
+        // On macOS the terminal's access to a folder such as Documents says nothing of the daemon's.
+        let client = Client::without_starting(machine.state.clone());
+        // A daemon that is down has failed its own check.
+        if let Ok(Some(_)) = client.running().await {
+            client.check_workspace(root.path().into()).await?;
+        }
+    }
     if route.has_tunnel() {
         Gate::new(machine.state.clone()).resolve(root.as_str()).map_err(|error| match error {
             // The connector's own wording is for ChatGPT.

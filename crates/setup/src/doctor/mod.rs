@@ -57,7 +57,8 @@ pub async fn diagnose(machine: &Machine, project: &Project) -> Diagnosis {
         checks.extend(daemon::checks(machine, drives_app).await);
         checks.extend(hosts::checks(machine));
     }
-    let workspace = Check::of("workspace", access::workspace(machine, route, &project.folder));
+    let workspace =
+        Check::of("workspace", access::workspace(machine, route, &project.folder).await);
     checks.push(if project.is_required { workspace } else { workspace.as_warning() });
     match route.connector() {
         Connector::Builtin => {
