@@ -21,8 +21,8 @@ if ! node -e 'process.exit(parseInt(process.versions.node) < 24 ? 1 : 0)' 2>/dev
     hash -r
 fi
 
-if ! cmp -s crates/interop/package.json "$tools/installed.json"; then
-    cp crates/interop/package.json "$tools/"
+if ! cmp -s crates/e2e/tests/interop/package.json "$tools/installed.json"; then
+    cp crates/e2e/tests/interop/package.json "$tools/"
     npm install --prefix "$tools" --no-audit --no-fund --no-package-lock --loglevel error
-    cp crates/interop/package.json "$tools/installed.json"
+    cp crates/e2e/tests/interop/package.json "$tools/installed.json"
 fi

@@ -22,16 +22,19 @@ pub fn run(sh: &Shell, args: Args) -> anyhow::Result<()> {
     let suite =
         ["--locked", "--package", "probridge-e2e", "--test", "chromium", "--test", "browser"];
     let command = match args {
-        Args { timing: true, .. } => cmd!(sh, "cargo test --release {suite...} -- --ignored size::")
-            .env("PROBRIDGE_E2E_TIMED_SENDS", TIMED_SENDS),
+        Args { timing: true, .. } => {
+            cmd!(sh, "cargo test --release {suite...} -- --ignored size::")
+                .env("PROBRIDGE_E2E_TIMED_SENDS", TIMED_SENDS)
+        }
         Args { jobs: Some(jobs), .. } => {
             cmd!(sh, "cargo build --locked --package probridge-cli").run()?;
-            cmd!(sh, "cargo test {suite...} -- --ignored soak::").env("PROBRIDGE_E2E_JOBS", jobs.to_string())
+            cmd!(sh, "cargo test {suite...} -- --ignored soak::")
+                .env("PROBRIDGE_E2E_JOBS", jobs.to_string())
         }
         // This also builds the binary that the suite runs, with the Linux window driver in it.
         Args { filter, .. } => cmd!(
             sh,
-            "cargo test --locked --workspace --exclude probridge-interop --features probridge-cli/atspi
+            "cargo test --locked --workspace --features probridge-cli/atspi
              --tests --no-fail-fast -- --ignored {filter...}"
         ),
     };

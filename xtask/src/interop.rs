@@ -25,7 +25,7 @@ pub fn run(sh: &Shell, Args { filter, hold }: Args) -> anyhow::Result<()> {
     let binary = build_probridge(sh, &[])?;
     // The whole workspace is selected so that the build of `cargo xtask test` is reused.
     // Most of a host's test is a wait, so all of them run at once.
-    cmd!(sh, "cargo test --locked --workspace --test interop --config {RUNNER}")
+    cmd!(sh, "cargo test --locked --workspace --features probridge-e2e/interop --test interop --config {RUNNER}")
         .args(["--", "--ignored", "--test-threads=8"])
         .args(filter)
         .env("PROBRIDGE_INTEROP_HOLD", hold.to_string())

@@ -1,4 +1,7 @@
-//! `cargo xtask tidy`: nothing to be published holds a secret or a personal path.
+//! `cargo xtask tidy`: nothing to be published holds a secret or a personal path, and the libraries
+//! work from outside the workspace.
+
+mod embedders;
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -44,7 +47,7 @@ pub fn run(sh: &Shell, _: Args) -> anyhow::Result<()> {
     }
     check(files.iter().map(|(name, bytes)| (*name, &bytes[..])))?;
     println!("{} files hold no secret and no personal path.", files.len());
-    Ok(())
+    embedders::check(sh)
 }
 
 /// Fails with the place and kind of each finding, and never with the secret itself.

@@ -93,7 +93,7 @@ async fn serve(state: StateDir, detached: bool, output: Output) -> Outcome {
     let server = match listening {
         // A service manager would restart a failure for ever, and what it wants is already so.
         Err(problem)
-            if problem == (Error::StateFolderBusy { path: state.path().into() }).into() =>
+            if (Error::StateFolderBusy { path: state.path().into() }).is_kind_of(&problem) =>
         {
             output.note(&problem.message);
             return Ok(ExitCode::SUCCESS);

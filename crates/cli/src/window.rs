@@ -4,8 +4,8 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use probridge::Error;
 use probridge::driver::OfferedModel;
-use probridge::{Error, StateDir};
 use serde_json::json;
 
 use crate::jobs::daemon;
@@ -18,7 +18,7 @@ pub async fn inspect(file: Option<PathBuf>, output: Output) -> Outcome {
         format!("chatgpt-window-{}.json", jiff::ZonedDateTime::now().strftime("%Y%m%d-%H%M%S"))
             .into()
     });
-    let saved = StateDir::private_file().write(true).create_new(true).open(&path);
+    let saved = probridge_core::files::private().write(true).create_new(true).open(&path);
     saved.and_then(|mut file| writeln!(file, "{tree:#}")).map_err(|cause| Error::FileUnusable {
         action: "create",
         path: path.clone(),

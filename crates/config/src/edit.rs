@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use probridge_core::Problem;
-use probridge_user_file::{FileError, UserFile, append_table, edit_toml, set_value};
+use probridge_core::{Problem, files};
 use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Item, TableLike, Value};
 
+use crate::user_file::{FileError, UserFile, append_table, edit_toml, set_value};
 use crate::{Config, ConfigError, StateDir};
 
 /// Why the config was left as it was.
@@ -61,7 +61,8 @@ pub fn allow(state: &StateDir, folder: &str, grants: Grants) -> Result<(), EditE
         }
     };
     change(state, |document, config| {
-        let listed = places(config.projects.iter().map(|project| &project.path), Path::new(folder));
+        let listed =
+            positions(config.projects.iter().map(|project| &project.path), Path::new(folder));
         let key = spelling(document.as_table(), "projects");
         for &index in &listed {
             document[&key][index].as_table_like_mut().map(fill);
@@ -85,7 +86,7 @@ pub fn allow(state: &StateDir, folder: &str, grants: Grants) -> Result<(), EditE
 /// Takes a folder out of `[[projects]]`. Gives whether it was there.
 pub fn revoke(state: &StateDir, folder: &Path) -> Result<bool, EditError> {
     change(state, |document, config| {
-        let listed = places(config.projects.iter().map(|project| &project.path), folder);
+        let listed = positions(config.projects.iter().map(|project| &project.path), folder);
         let key = spelling(document.as_table(), "projects");
         for &index in listed.iter().rev() {
             match &mut document[&key] {
@@ -100,7 +101,7 @@ pub fn revoke(state: &StateDir, folder: &Path) -> Result<bool, EditError> {
 /// Adds a resolved folder to `deny_roots`, unless it is there.
 pub fn deny(state: &StateDir, folder: &str) -> Result<(), EditError> {
     change(state, |document, config| {
-        if places(config.deny_roots.iter(), Path::new(folder)).is_empty() {
+        if positions(config.deny_roots.iter(), Path::new(folder)).is_empty() {
             let key = spelling(document.as_table(), "deny_roots");
             let roots = document.entry(&key).or_insert(Array::new().into());
             roots.as_array_mut().expect("the config was checked").push(folder);
@@ -115,9 +116,10 @@ fn change<T>(
 ) -> Result<T, EditError> {
     state.create()?;
     let (path, lock_path) = (state.config_path(), state.path().join("config.lock"));
-    let lock = StateDir::private_file().write(true).create(true).open(&lock_path);
-    let _lock = lock.and_then(|file| file.lock().map(|()| file)).map_err(|cause| {
-        ConfigError::StateFolderUnusable { action: "lock", path: lock_path, cause }
+    let _lock = files::lock(&lock_path).map_err(|cause| ConfigError::StateFolderUnusable {
+        action: "lock",
+        path: lock_path,
+        cause,
     })?;
     let file = UserFile::read(&path)?;
     let config = Config::parse(file.text(), &path)?;
@@ -133,7 +135,7 @@ fn change<T>(
 }
 
 /// The positions of the paths that are `folder`, by name or once resolved.
-fn places<'a>(paths: impl Iterator<Item = &'a PathBuf>, folder: &Path) -> Vec<usize> {
+fn positions<'a>(paths: impl Iterator<Item = &'a PathBuf>, folder: &Path) -> Vec<usize> {
     let resolved = |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.into());
     let same = paths.enumerate().filter(|(_, path)| resolved(path) == resolved(folder));
     same.map(|(index, _)| index).collect()

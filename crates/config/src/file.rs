@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use crate::{Config, ConfigError, StateDir};
 
-const LONGEST_SAVE: Duration = Duration::from_millis(500);
+/// How long an editor may leave the file empty while it saves.
+const MAX_SAVE_TIME: Duration = Duration::from_millis(500);
 
 /// `config.toml`, read afresh at each use so that an edit applies at once.
 #[derive(Debug)]
@@ -28,7 +29,7 @@ impl ConfigFile {
         let mut bytes = self.read()?;
         // An editor empties or removes the file before it writes, and that must not pass for the defaults.
         let began = Instant::now();
-        while bytes.is_empty() && !last.0.is_empty() && began.elapsed() < LONGEST_SAVE {
+        while bytes.is_empty() && !last.0.is_empty() && began.elapsed() < MAX_SAVE_TIME {
             std::thread::sleep(Duration::from_millis(1));
             bytes = self.read()?;
         }

@@ -1,4 +1,4 @@
-use std::fs::{DirBuilder, OpenOptions};
+use std::fs::DirBuilder;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -54,15 +54,6 @@ impl StateDir {
         self.create()?;
         let path = self.0.join(name);
         create_private_folder(&path).map(|()| path)
-    }
-
-    /// Options that give a new file mode 0600. On Windows the user's profile is what guards it.
-    pub fn private_file() -> OpenOptions {
-        #[cfg_attr(windows, allow(unused_mut))]
-        let mut options = OpenOptions::new();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        options
     }
 }
 

@@ -12,6 +12,7 @@ pub mod lines;
 pub mod message;
 pub mod model;
 mod problem;
+pub mod project;
 mod root;
 mod target;
 pub mod text;

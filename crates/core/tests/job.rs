@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use probridge_core::control::{Report, Status};
 use probridge_core::driver::{DriverError, Observation, Reply, Stopped, Verified};
 use probridge_core::job::{
-    Event, Fingerprint, Job, Need, Now, Order, Outcome, Phase, Standing, State,
+    Event, Fingerprint, Job, JobSpec, Need, Now, Outcome, Phase, SendStatus, State,
 };
 use probridge_core::{JobId, Target};
 use proptest::prelude::*;
@@ -15,7 +15,7 @@ use proptest::sample::select;
 const TICK: Event = Event::Tick { timeout: Duration::from_mins(120) };
 
 fn new_job() -> Job {
-    Job::new(Order {
+    Job::new(JobSpec {
         id: JobId::random(),
         workspace: serde_json::from_str("\"/src/shop\"").unwrap(),
         parent: None,
@@ -222,7 +222,7 @@ impl World {
                 "an ended state changed"
             );
         }
-        if let Some(accepted) = before.report().filter(|report| report.counts()) {
+        if let Some(accepted) = before.report().filter(|report| report.ends_job()) {
             assert_eq!(after.report(), Some(accepted), "an accepted report was replaced");
         }
         if let Event::Reported(Report { status, text, closed: true }) = event
@@ -280,7 +280,7 @@ proptest! {
             world.minute += minutes;
             world.take(step);
             prop_assert!(world.arrived <= 1);
-            prop_assert!(world.arrived == 0 || world.job().chat().standing != Standing::NotSent);
+            prop_assert!(world.arrived == 0 || world.job().chat().send_status != SendStatus::NotSent);
         }
         // Left alone, a job has ended, can still be sent, or is asking for a person.
         world.minute += 120;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use probridge::driver::ManualDriver;
-use probridge::{Bridge, Settings, StateDir, Task};
+use probridge::{Bridge, Need, Settings, StateDir, Task};
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -23,7 +23,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     while let Some(event) = events.recv().await {
         match event.job.attention {
             _ if event.job.job_id != job => {}
-            Some(attention) if attention.code == "paste_needed" => {
+            Some(attention) if attention.code == Need::PasteNeeded => {
                 let handover = bridge.hand_over(Some(job.clone())).await?;
                 println!("Paste this into ChatGPT:\n\n{}\n", handover.message);
             }

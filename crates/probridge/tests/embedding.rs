@@ -5,7 +5,8 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use probridge::daemon::{Client, Server};
-use probridge::{Bridge, Query, ReportStatus, Task};
+use probridge::{Bridge, NextAction, Query, ReportStatus, Task};
+use probridge_jobs::daemon::ConnectorClient;
 use probridge_testkit::{Instructions, PATIENCE, Scratch, StandIn};
 
 #[test]
@@ -51,14 +52,48 @@ async fn a_program_serves_its_own_driver_to_clients() {
         client.status(Query::waiting(&job, PATIENCE, None)).await.unwrap().report.unwrap(),
         "Done: Hello"
     );
+    assert_eq!(client.wait(&job).await.unwrap().next, NextAction::ReadReport);
     // Longer than a line that the daemon takes.
     let far_too_long = "x".repeat(30 << 20);
-    let replied = client.reply((&job).into(), far_too_long.clone()).await;
-    let reported = client.report(job, ReportStatus::Completed, far_too_long).await;
+    let replied = client.reply(&job, far_too_long.clone()).await;
+    let reported = ConnectorClient(Client::without_starting(scratch.state()))
+        .report(job, ReportStatus::Completed, far_too_long)
+        .await;
     assert_eq!(
         [replied, reported].map(|refused| refused.unwrap_err().code),
         ["reply_too_large", "invalid_report"]
     );
     assert!(!client.stop().await.unwrap().unwrap().replaceable);
     serving.await.unwrap();
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_client_outlasts_a_shutdown_however_another_version_words_it() {
+    use std::io::Write;
+
+    use serde_json::{Value, json};
+
+    let scratch = Scratch::new();
+    let socket = scratch.state().path().join("daemon.sock");
+    let listener = std::os::unix::net::UnixListener::bind(socket).unwrap();
+    let hello =
+        json!({ "pid": 1, "version": "9.0.0", "builtAt": 0, "protocol": 1, "replaceable": true });
+    let closing = json!({ "code": "shut_down", "message": "Other words." });
+    let answers = [
+        ("result", hello),
+        ("error", json!({ "code": 1, "message": "refused", "data": closing })),
+        ("result", Value::Null),
+    ];
+    let daemon = std::thread::spawn(move || {
+        let stream = listener.accept().unwrap().0;
+        for ((key, answer), line) in answers.into_iter().zip(BufReader::new(&stream).lines()) {
+            let call: Value = serde_json::from_str(&line.unwrap()).unwrap();
+            let answer = json!({ "jsonrpc": "2.0", "id": call["id"], key: answer });
+            writeln!(&stream, "{answer}").unwrap();
+        }
+        stream
+    });
+    assert_eq!(Client::without_starting(scratch.state()).resume().await, Ok(()));
+    daemon.join().unwrap();
 }

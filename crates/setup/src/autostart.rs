@@ -46,7 +46,8 @@ pub async fn supervise(machine: &Machine, service: Service) -> Result<(), Proble
     let log = unit.log_path();
     machine.state.create().map_err(problem)?;
     loop {
-        let errors = StateDir::private_file().write(true).create(true).truncate(true).open(&log);
+        let errors =
+            probridge_core::files::private().write(true).create(true).truncate(true).open(&log);
         let status = tokio::process::Command::new(&machine.program)
             .args([service.into(), "run"])
             .env(StateDir::VARIABLE, machine.state.path())

@@ -57,6 +57,10 @@ where
 
 pub(crate) fn file_problem(action: &'static str, path: &Path) -> impl Fn(io::Error) -> Problem {
     move |cause| {
-        problem(probridge_user_file::FileError::FileUnusable { action, path: path.into(), cause })
+        problem(probridge_config::user_file::FileError::FileUnusable {
+            action,
+            path: path.into(),
+            cause,
+        })
     }
 }

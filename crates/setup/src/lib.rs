@@ -22,7 +22,7 @@ pub use error::SetupError;
 pub use guide::TERMS_WARNING;
 pub use install::{Choices, install, install_tunnel};
 pub use machine::{Machine, System};
-pub use probridge_user_file::expand_home;
+pub use probridge_config::user_file::expand_home;
 use record::Record;
 pub use report::{Action, Mode, Report, Step};
 pub use route::Route;

@@ -1,5 +1,5 @@
+use probridge_config::user_file::UserFile;
 use probridge_core::{Connector, Problem};
-use probridge_user_file::UserFile;
 use serde::{Deserialize, Serialize};
 
 use crate::error::problem;

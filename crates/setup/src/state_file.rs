@@ -3,8 +3,8 @@
 use std::io;
 use std::path::Path;
 
+use probridge_config::user_file::UserFile;
 use probridge_core::Problem;
-use probridge_user_file::UserFile;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 

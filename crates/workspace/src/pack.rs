@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use probridge_core::limits::{UPLOADS, WRITTEN_FILE_BYTES};
+pub use probridge_core::project::{BYTES_PER_TOKEN, Upload};
 use serde::Serialize;
 
 use crate::files::{LastLink, Opened, load_entry};
@@ -15,8 +16,6 @@ use crate::{FileError, Files, Scope, content};
 /// Past the limit, how many more files are sized so that the refusal can name the largest.
 const MAX_SIZED: usize = 5_000;
 const UPLOAD_EXTENSIONS: [&str; 6] = ["png", "jpg", "jpeg", "gif", "webp", "pdf"];
-/// A rough rule, for estimates.
-pub const BYTES_PER_TOKEN: usize = 4;
 
 /// Files as they were at one moment.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -32,15 +31,6 @@ pub struct Pack {
     /// The images and PDFs, which the text only names.
     #[serde(skip)]
     pub uploads: Vec<Upload>,
-}
-
-/// An image or a PDF, to go with the message as a file.
-#[derive(Clone, Debug)]
-pub struct Upload {
-    /// A plain file name that no other upload of the pack has.
-    pub name: String,
-    /// Its content.
-    pub bytes: Vec<u8>,
 }
 
 /// One file of a [`Pack`].

@@ -9,7 +9,7 @@ use xshell::{Shell, cmd};
 use super::{Toolchain, WINDOWS_GNU};
 
 /// Harnesses that drive Unix programs, and hold nothing that ships.
-const SKIPPED_PACKAGES: [&str; 3] = ["xtask", "probridge-interop", "probridge-e2e"];
+const SKIPPED_PACKAGES: [&str; 2] = ["xtask", "probridge-e2e"];
 /// What a test says when it stops for want of git. Wine has none, and cannot use the host's.
 const NO_GIT: [&str; 3] = ["git is installed", "Cannot run git", "program not found"];
 const WATCHED: &str = "Wine 8 does not end the watch on a deleted folder, so the folder stays";

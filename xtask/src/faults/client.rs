@@ -38,7 +38,7 @@ impl Agent {
             let cancels = random.u8(..4) == 0;
             if cancels {
                 tokio::time::sleep(Duration::from_millis(random.u64(..300))).await;
-                self.daemon.cancel((&job).into()).await?;
+                self.daemon.cancel(&job).await?;
             }
             match self.wait(&job).await? {
                 JobStatus { state: State::Completed, .. } => parent = Some(job),
@@ -61,7 +61,7 @@ impl Agent {
             );
             // The person looks in the chat. Their answer may be lost in a kill, or overtaken by a report.
             if let Err(problem) =
-                self.daemon.resolve(job.into(), Transcript::of(&self.state).has(job)).await
+                self.daemon.resolve(job, Transcript::of(&self.state).has(job)).await
             {
                 ensure!(
                     ["daemon_lost", "nothing_to_resolve"].contains(&problem.code.as_str()),

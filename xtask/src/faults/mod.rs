@@ -9,7 +9,7 @@ use std::collections::HashSet;
 
 use anyhow::ensure;
 use probridge::daemon::{Client, Launcher};
-use probridge::{JobId, Listing, State};
+use probridge::{JobId, ListQuery, State};
 use probridge_testkit::{Scratch, eventually};
 use tokio::task::JoinSet;
 
@@ -75,7 +75,7 @@ async fn check(
         messages.len() - sent.len()
     );
 
-    let (mut listing, mut stored) = (Listing::default(), HashSet::new());
+    let (mut listing, mut stored) = (ListQuery::default(), HashSet::new());
     loop {
         let page = daemon.list(listing.clone()).await?;
         stored.extend(page.jobs.into_iter().map(|job| job.job_id));

@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use probridge::Task;
 use probridge::daemon::Client;
 use probridge_core::limits;
+use probridge_mcp::agent::status_json;
 
 use super::{by_hand, render, wait};
 use crate::output::{Outcome, Output};
@@ -55,7 +56,7 @@ pub async fn run(args: Args, daemon: &Client, output: Output) -> Outcome {
     }
     let job = daemon.start(task).await?;
     if args.no_wait {
-        return output.data(&job, || render::job(&job));
+        return output.data(&status_json(&job), || render::job(&job));
     }
     let id = &job.job_id;
     let verb = if job.duplicate { "Already asked as" } else { "Queued" };
@@ -66,6 +67,6 @@ pub async fn run(args: Args, daemon: &Client, output: Output) -> Outcome {
     // The report alone goes to standard output, so that it can be piped.
     output.note(render::facts(&status).trim_end());
     output
-        .data(&status, || status.report.clone().unwrap_or_default())
+        .data(&status_json(&status), || status.report.clone().unwrap_or_default())
         .map(|_| wait::exit_code(&status))
 }

@@ -51,12 +51,12 @@ pub async fn reply(daemon: &Client, job: &JobId, output: Output) -> Result<JobSt
         daemon.status(job).await?;
         if let Some(answer) = clipboard::text() {
             output.note("Took the answer from the clipboard.");
-            return daemon.reply(job.into(), answer).await;
+            return daemon.reply(job, answer).await;
         }
         let end = if cfg!(windows) { "Ctrl+Z and Enter" } else { "Ctrl+D" };
         output.note(&format!("Paste ChatGPT's answer, then press {end} on a line of its own."));
     }
-    daemon.reply(job.into(), read_input(limits::CONTROL_FILE_BYTES, Error::ReplyTooLarge)?).await
+    daemon.reply(job, read_input(limits::CONTROL_FILE_BYTES, Error::ReplyTooLarge)?).await
 }
 
 /// All of standard input, or `too_large` as soon as it passes `limit`.

@@ -9,7 +9,8 @@ mod wait;
 use std::path::PathBuf;
 
 use probridge::daemon::{Client, Launcher};
-use probridge::{JobId, JobStatus, Listing, Problem, RootRules, StateDir};
+use probridge::{JobId, JobStatus, ListQuery, Problem, RootRules, StateDir};
+use probridge_mcp::agent::{list_json, status_json};
 
 use crate::output::{Outcome, Output};
 
@@ -74,7 +75,7 @@ pub enum Command {
 
 pub async fn run(command: Command, output: Output) -> Outcome {
     let daemon = daemon()?;
-    let show = |status: JobStatus| output.data(&status, || render::job(&status));
+    let show = |status: JobStatus| output.data(&status_json(&status), || render::job(&status));
     match command {
         Command::Ask(args) => ask::run(args, &daemon, output).await,
         Command::Jobs { workspace, cursor } => {
@@ -83,28 +84,28 @@ pub async fn run(command: Command, output: Output) -> Outcome {
                 .map(|path| rules.check(&path))
                 .transpose()
                 .map_err(|error| Problem::of(&error))?;
-            let list = daemon.list(Listing { workspace, cursor }).await?;
-            output.data(&list, || render::list(&list))
+            let list = daemon.list(ListQuery { workspace, cursor }).await?;
+            output.data(&list_json(&list), || render::list(&list))
         }
         Command::Show { job, wait: false } => show(daemon.status(&id(&job)?).await?),
         Command::Show { job, wait: true } => {
             let status = wait::until_ended(&daemon, &id(&job)?, output).await?;
-            output.data(&status, || render::job(&status)).map(|_| wait::exit_code(&status))
+            output
+                .data(&status_json(&status), || render::job(&status))
+                .map(|_| wait::exit_code(&status))
         }
-        Command::Cancel { job } => show(daemon.cancel((&id(&job)?).into()).await?),
+        Command::Cancel { job } => show(daemon.cancel(&id(&job)?).await?),
         Command::Retry { job } => {
             let old = id(&job)?;
-            let new = daemon.retry((&old).into()).await?;
-            if daemon.cancel((&old).into()).await?.chatgpt_may_be_working == Some(true) {
+            let new = daemon.retry(&old).await?;
+            if daemon.cancel(&old).await?.chatgpt_may_be_working == Some(true) {
                 output.note(&format!(
                     "ChatGPT may still be working on {old}: press Stop in its chat."
                 ));
             }
             show(new)
         }
-        Command::Resolve { job, sent, .. } => {
-            show(daemon.resolve((&id(&job)?).into(), sent).await?)
-        }
+        Command::Resolve { job, sent, .. } => show(daemon.resolve(&id(&job)?, sent).await?),
         Command::Resume => {
             daemon.resume().await?;
             output.data(&serde_json::json!({ "resumed": true }), || "The queue goes on.".into())

@@ -110,7 +110,7 @@ pub fn preview(preview: &Preview) -> String {
 }
 
 pub fn state(status: &JobStatus) -> String {
-    let attention = status.attention.as_ref().map(|attention| attention.code.clone());
+    let attention = status.attention.as_ref().map(|attention| attention.code.to_string());
     let error = status.error.as_ref().map(|error| error.code.clone());
     match attention.or(error).or(status.queue_position.map(|position| format!("place {position}")))
     {

@@ -14,17 +14,13 @@ const LEGEND: &str = "\nA word in capitals, or …, stands for what the real mes
 
 /// Each heading, and the folders whose errors go under it. The first that fits is used.
 const AREAS: [(&str, &[&str]); 4] = [
-    (
-        "Set-up, config and tunnel",
-        &["crates/setup", "crates/cli/src/setup", "crates/config", "crates/user-file"],
-    ),
+    ("Set-up, config and tunnel", &["crates/setup", "crates/cli/src/setup", "crates/config"]),
     ("Driver", &["crates/core/src/driver", "crates/chat-ui", "drivers"]),
     (
         "Jobs",
         &[
             "crates/core",
-            "crates/engine",
-            "crates/daemon",
+            "crates/jobs",
             "crates/probridge",
             "crates/mcp/src/agent",
             "crates/cli/src/jobs",

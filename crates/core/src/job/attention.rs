@@ -1,3 +1,5 @@
+use std::fmt;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -6,8 +8,8 @@ use crate::{JobId, Problem};
 /// What a job needs from a person.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Attention {
-    /// A stable name in snake case.
-    pub code: String,
+    /// Which kind it is.
+    pub code: AttentionCode,
     /// What to do.
     pub message: String,
     /// When it was raised, which tells one approval from the next.
@@ -18,14 +20,66 @@ impl Attention {
     /// `problem` as an attention. One that is already `current` keeps its time.
     pub fn raise(problem: Problem, current: Option<&Self>, now: Timestamp) -> Self {
         let since = current
-            .filter(|current| current.code == problem.code)
+            .filter(|current| current.code.as_str() == problem.code)
             .map_or(now, |current| current.since);
-        Self { code: problem.code, message: problem.message, since }
+        let code =
+            problem.code.parse().map_or(AttentionCode::Error(problem.code), AttentionCode::Need);
+        Self { code, message: problem.message, since }
     }
 }
 
-/// The attentions that do not come from a driver's error.
-#[derive(Clone, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+/// The kind of an [`Attention`]. It compares with a [`Need`], and with its name in snake case.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum AttentionCode {
+    /// A step that only a person can take.
+    Need(Need),
+    /// The code of an error that a person can fix, such as `signed_out` or `invalid_config`.
+    Error(String),
+}
+
+impl AttentionCode {
+    /// Its stable name in snake case.
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Need(need) => need.code(),
+            Self::Error(code) => code,
+        }
+    }
+}
+
+impl PartialEq<Need> for AttentionCode {
+    fn eq(&self, need: &Need) -> bool {
+        self.as_str() == need.code()
+    }
+}
+
+impl PartialEq<&str> for AttentionCode {
+    fn eq(&self, name: &&str) -> bool {
+        self.as_str() == *name
+    }
+}
+
+impl fmt::Display for AttentionCode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+/// The attentions that do not come from an error.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 #[strum(serialize_all = "snake_case")]
 #[allow(missing_docs, reason = "each message documents its variant")]
 pub enum Need {

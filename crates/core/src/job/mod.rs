@@ -8,7 +8,7 @@ mod transition;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use attention::{Attention, Need};
+pub use attention::{Attention, AttentionCode, Need};
 pub use clock::{Now, Timer};
 pub use report::{Fingerprint, ReportMark};
 pub use transition::{Event, Refused};
@@ -46,7 +46,7 @@ impl State {
 
 /// What is fixed when a job is accepted.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Order {
+pub struct JobSpec {
     /// The job's id.
     pub id: JobId,
     /// Its workspace.
@@ -62,7 +62,7 @@ pub struct Order {
     pub choice: ModelChoice,
     /// The start of its prompt.
     pub summary: String,
-    /// Of its prompt and file patterns, to tell a repeated request.
+    /// A hash of its prompt and file patterns, to detect a repeated request.
     pub request: Fingerprint,
     /// When it was accepted.
     pub created_at: Timestamp,
@@ -93,7 +93,7 @@ pub enum Outcome {
 /// What is known of a job's message. This goes on changing after the job ends.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum SendStatus {
     /// It has certainly not been sent.
     #[default]
     NotSent,
@@ -105,11 +105,12 @@ pub enum Standing {
     ReplyOver,
 }
 
-/// A job's place in ChatGPT.
+/// What is known of a job's chat and message.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Chat {
     /// What is known of the message.
-    pub standing: Standing,
+    #[serde(rename = "standing")]
+    pub send_status: SendStatus,
     /// The window driver that sent it. `None` when a person did.
     pub driver: Option<String>,
     /// What that driver read back before it sent.
@@ -127,21 +128,22 @@ pub struct Chat {
 /// One task for ChatGPT. It changes only through [`Job::after`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Job {
-    order: Order,
+    #[serde(rename = "order")]
+    spec: JobSpec,
     phase: Phase,
     chat: Chat,
     attention: Option<Attention>,
     report: Option<ReportMark>,
     late_report: Option<ReportMark>,
-    /// So that reading an unchanged control file again changes nothing.
+    /// The control file as last read, so that reading it again unchanged has no effect.
     last_read: Option<ReportMark>,
 }
 
 impl Job {
     /// A queued job.
-    pub fn new(order: Order) -> Self {
+    pub fn new(spec: JobSpec) -> Self {
         Self {
-            order,
+            spec,
             phase: Phase::Queued { failures: 0 },
             chat: Chat::default(),
             attention: None,
@@ -153,12 +155,12 @@ impl Job {
 
     /// Its id.
     pub fn id(&self) -> &JobId {
-        &self.order.id
+        &self.spec.id
     }
 
     /// What it was accepted with.
-    pub fn order(&self) -> &Order {
-        &self.order
+    pub fn spec(&self) -> &JobSpec {
+        &self.spec
     }
 
     /// Its state with that state's data.
@@ -166,7 +168,7 @@ impl Job {
         &self.phase
     }
 
-    /// Its place in ChatGPT.
+    /// What is known of its chat.
     pub fn chat(&self) -> &Chat {
         &self.chat
     }
@@ -209,7 +211,7 @@ impl Job {
 
     /// Whether its attention is this one.
     pub fn needs(&self, need: &Need) -> bool {
-        self.attention.as_ref().is_some_and(|attention| attention.code == need.code())
+        self.attention.as_ref().is_some_and(|attention| attention.code == *need)
     }
 
     /// Whether the driver could not verify a send, so that a person may paste the message instead.
@@ -220,8 +222,8 @@ impl Job {
 
     /// Whether ChatGPT may be working on it, as far as is known.
     pub fn may_be_working(&self) -> bool {
-        matches!(self.chat.standing, Standing::Unknown | Standing::Sent)
-            && !self.report.as_ref().is_some_and(ReportMark::counts)
+        matches!(self.chat.send_status, SendStatus::Unknown | SendStatus::Sent)
+            && !self.report.as_ref().is_some_and(ReportMark::ends_job)
     }
 
     /// Whether it takes up one of its workspace's slots.

@@ -4,7 +4,7 @@ use sha2::{Digest, Sha256};
 use super::{Now, Timer};
 use crate::control::{Report, Status};
 
-/// Stands for a text, so that a job's record stays small.
+/// A hash of a text, so that a job's record stays small.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fingerprint(String);
 
@@ -16,7 +16,7 @@ impl Fingerprint {
             hasher.update((text.len() as u64).to_le_bytes());
             hasher.update(text);
         }
-        Self(hex::encode(&hasher.finalize()[..16]))
+        Self(hasher.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect())
     }
 
     /// As 32 hex digits.
@@ -32,7 +32,7 @@ pub struct ReportMark {
     pub status: Status,
     /// Whether it is known to be whole.
     pub whole: bool,
-    /// Of its text.
+    /// A hash of its text.
     pub text: Fingerprint,
     pub(super) age: Timer,
 }
@@ -48,11 +48,11 @@ impl ReportMark {
     }
 
     /// Whether it ends a job.
-    pub fn counts(&self) -> bool {
+    pub fn ends_job(&self) -> bool {
         self.status.is_final() && self.whole
     }
 
-    pub(super) fn says_the_same(&self, other: &Self) -> bool {
+    pub(super) fn has_same_content(&self, other: &Self) -> bool {
         (self.status, self.whole, &self.text) == (other.status, other.whole, &other.text)
     }
 }

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use super::{Attention, Job, Need, Now, Outcome, Phase, ReportMark, Standing, State, Timer};
+use super::{Attention, Job, Need, Now, Outcome, Phase, ReportMark, SendStatus, State, Timer};
 use crate::control::{Report, Status};
 use crate::driver::{DriverError, Observation, Remedy, Reply, Stopped, Verified};
 use crate::text::excerpt;
@@ -78,7 +78,7 @@ pub enum Event {
     },
 }
 
-/// An event that the job's state does not allow. Events that only bring news are never refused.
+/// An event that the job's state does not allow. Events that only report a fact are never refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 #[allow(missing_docs, reason = "each message documents its variant")]
@@ -138,12 +138,12 @@ impl Job {
 
             (Event::PrepareFailed(error), &Phase::Queued { failures })
             | (Event::SendNotLanded(error), &Phase::Sending { failures, .. }) => {
-                job.set_back(error, failures, now)
+                job.fail_attempt(error, failures, now)
             }
             (Event::SendNotLanded(_), Phase::Ended { .. })
-                if self.chat.standing == Standing::Unknown =>
+                if self.chat.send_status == SendStatus::Unknown =>
             {
-                job.chat.standing = Standing::NotSent;
+                job.chat.send_status = SendStatus::NotSent;
             }
             (Event::SendUnconfirmed, Phase::Sending { .. }) => {
                 job.raise(&Need::SendUnconfirmed, now)
@@ -165,7 +165,7 @@ impl Job {
                 job.confirm_send(now);
                 job.note_title(title.as_deref());
             }
-            (Event::ConnectorCalled, _) => job.hear_call(now),
+            (Event::ConnectorCalled, _) => job.note_call(now),
             (Event::Reported(report), _) => job.read_control_file(report, now),
             (Event::Answered { status, text }, _) => job.take_answer(*status, text, now),
             (Event::Observed(observation), _) => job.observe(observation, now),
@@ -179,7 +179,7 @@ impl Job {
             (Event::StopTried(stopped), _) => {
                 job.chat.stop_tried = true;
                 if *stopped == Stopped::Yes {
-                    job.chat.standing = Standing::ReplyOver;
+                    job.chat.send_status = SendStatus::ReplyOver;
                 }
             }
             (Event::Abandoned(problem), _) => job.end(Outcome::Failed(problem.clone()), now),
@@ -218,7 +218,7 @@ impl Job {
     fn begin_send(&mut self, driver: &str, verified: Option<&Verified>, failures: u32, now: Now) {
         self.phase = Phase::Sending { failures, timer: Timer::started(now) };
         self.attention = None;
-        self.chat.standing = Standing::Unknown;
+        self.chat.send_status = SendStatus::Unknown;
         self.chat.driver = Some(driver.into());
         self.chat.verified = verified.cloned();
         self.chat.sent_at = Some(now.wall);
@@ -226,11 +226,11 @@ impl Job {
 
     fn requeue(&mut self, failures: u32) {
         self.phase = Phase::Queued { failures };
-        self.chat.standing = Standing::NotSent;
+        self.chat.send_status = SendStatus::NotSent;
         self.attention = None;
     }
 
-    fn set_back(&mut self, error: &DriverError, failures: u32, now: Now) {
+    fn fail_attempt(&mut self, error: &DriverError, failures: u32, now: Now) {
         let attention = self.attention.clone();
         let remedy = error.remedy();
         let failures = match remedy {
@@ -261,7 +261,7 @@ impl Job {
     }
 
     fn confirm_send(&mut self, now: Now) {
-        self.chat.standing = self.chat.standing.max(Standing::Sent);
+        self.chat.send_status = self.chat.send_status.max(SendStatus::Sent);
         self.chat.sent_at.get_or_insert(now.wall);
         let timer = match self.phase {
             Phase::Queued { .. } => Timer::started(now),
@@ -276,12 +276,12 @@ impl Job {
     fn see_activity(&mut self, now: Now) {
         self.confirm_send(now);
         if !self.state().has_ended() {
-            self.chat.standing = Standing::Sent;
-            self.attention.take_if(|attention| attention.code != Need::ReportIncomplete.code());
+            self.chat.send_status = SendStatus::Sent;
+            self.attention.take_if(|attention| attention.code != Need::ReportIncomplete);
         }
     }
 
-    fn hear_call(&mut self, now: Now) {
+    fn note_call(&mut self, now: Now) {
         self.see_activity(now);
         // Whole seconds, so that a burst of calls is not a burst of disk syncs.
         self.chat.last_call_at = jiff::Timestamp::from_second(now.wall.as_second()).ok();
@@ -295,7 +295,7 @@ impl Job {
 
     fn read_control_file(&mut self, report: &Report, now: Now) {
         let mark = ReportMark::of(report, now);
-        let already_read = self.last_read.as_ref().is_some_and(|last| last.says_the_same(&mark));
+        let already_read = self.last_read.as_ref().is_some_and(|last| last.has_same_content(&mark));
         if report.status != Status::Pending && !already_read {
             self.last_read = Some(mark.clone());
             self.see_activity(now);
@@ -306,13 +306,13 @@ impl Job {
 
     fn take_answer(&mut self, status: Status, text: &str, now: Now) {
         self.confirm_send(now);
-        self.chat.standing = Standing::ReplyOver;
+        self.chat.send_status = SendStatus::ReplyOver;
         let report = Report { status, text: text.into(), closed: true };
         self.keep(ReportMark::of(&report, now), now);
     }
 
     fn keep(&mut self, mark: ReportMark, now: Now) {
-        if let Some(accepted) = self.report.as_ref().filter(|report| report.counts()) {
+        if let Some(accepted) = self.report.as_ref().filter(|report| report.ends_job()) {
             let loses_a_whole_one =
                 !mark.whole && self.late_report.as_ref().is_some_and(|late| late.whole);
             if mark.status.is_final() && mark.text != accepted.text && !loses_a_whole_one {
@@ -331,7 +331,7 @@ impl Job {
     }
 
     fn observe(&mut self, observation: &Observation, now: Now) {
-        if self.chat.standing < Standing::Sent {
+        if self.chat.send_status < SendStatus::Sent {
             return;
         }
         self.note_title(observation.title.as_deref());
@@ -342,7 +342,7 @@ impl Job {
             }
             Reply::Responding => return self.see_activity(now),
             Reply::AwaitingApproval => {
-                self.chat.standing = Standing::Sent;
+                self.chat.send_status = SendStatus::Sent;
                 return self.raise(&Need::ApprovalNeeded, now);
             }
             Reply::UsageLimit { .. } => self.raise(&Need::UsageLimit, now),
@@ -355,7 +355,7 @@ impl Job {
             }
             Reply::Ended { text } => self.see_reply_end(text.as_deref(), now),
         }
-        self.chat.standing = Standing::ReplyOver;
+        self.chat.send_status = SendStatus::ReplyOver;
     }
 
     fn see_reply_end(&mut self, text: Option<&str>, now: Now) {
@@ -363,11 +363,11 @@ impl Job {
             return;
         }
         let unclosed = self.report.clone().filter(|report| report.status.is_final());
-        let answer = text.filter(|text| self.order.target.read_reply && !text.trim().is_empty());
+        let answer = text.filter(|text| self.spec.target.read_reply && !text.trim().is_empty());
         match (unclosed, answer) {
             (Some(report), _) => self.keep(ReportMark { whole: true, ..report }, now),
             (None, Some(text)) => self.take_answer(Status::Completed, text, now),
-            (None, None) if self.order.target.connector == Connector::None => {
+            (None, None) if self.spec.target.connector == Connector::None => {
                 self.raise(&Need::ReplyNeeded, now)
             }
             (None, None) => self.raise(&Need::NoReport, now),

@@ -3,6 +3,7 @@
 mod progress;
 mod root;
 mod tools;
+mod wording;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -11,7 +12,7 @@ use std::time::Duration;
 
 use probridge::daemon::Client;
 use probridge::{
-    Attention, JobId, JobRef, Listing, Problem, Query, ReportPart, StateDir, Task, WorkspaceRoot,
+    Attention, JobId, JobRef, ListQuery, Problem, Query, ReportPart, StateDir, Task, WorkspaceRoot,
 };
 use probridge_core::text::excerpt;
 use rmcp::model::{
@@ -25,6 +26,7 @@ use serde_json::{Value, json};
 use root::{RootFinder, RootLookup};
 use tools::Call;
 pub use tools::list as tools;
+pub use wording::{list_json, status_json};
 
 use crate::stdio::{Stdio, Unreadable};
 
@@ -91,22 +93,26 @@ impl AgentServer {
                 );
                 let seen = self.seen().get(&job.id).cloned();
                 let part = ReportPart::Page(given(cursor));
-                let mut status = self.daemon.status(Query { job, wait, seen, part }).await?;
+                let status = self.daemon.status(Query { job, wait, seen, part }).await?;
                 match &status.attention {
                     Some(attention) => self.seen().insert(status.job_id.clone(), attention.clone()),
                     None => self.seen().remove(&status.job_id),
                 };
+                let mut json = status_json(&status);
                 if !status.state.has_ended() {
                     // Gemini CLI ends a run at the fifth identical tool call, so each call differs.
                     let next_poll = poll.unwrap_or(0).saturating_add(1);
-                    status.next += &format!(" Pass `poll: {next_poll}`.");
+                    json["next"] =
+                        format!("{} Pass `poll: {next_poll}`.", wording::sentence(status.next))
+                            .into();
                 }
-                status
+                return Ok(json);
             }
             Call::List { cursor } => {
                 let cursor = given(cursor);
-                let mut list =
-                    json!(self.daemon.list(Listing { workspace: Some(workspace), cursor }).await?);
+                let mut list = json!(
+                    self.daemon.list(ListQuery { workspace: Some(workspace), cursor }).await?
+                );
                 // Saves the agent's tokens: the status tool has these fields.
                 for job in list["jobs"]
                     .as_array_mut()
@@ -121,7 +127,7 @@ impl AgentServer {
                 return Ok(list);
             }
         };
-        Ok(json!(status))
+        Ok(status_json(&status))
     }
 
     fn seen(&self) -> std::sync::MutexGuard<'_, HashMap<JobId, Attention>> {

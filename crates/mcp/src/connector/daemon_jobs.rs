@@ -1,11 +1,11 @@
 //! The daemon's queue as the connector's job client.
 
-use probridge::daemon::Client;
 use probridge_connector::{Assignment, JobClient, JobId, JobState, Problem, ReportStatus};
+use probridge_jobs::daemon::ConnectorClient;
 use tokio::runtime::Handle;
 
 pub(super) struct DaemonJobs {
-    pub daemon: Client,
+    pub daemon: ConnectorClient,
     pub runtime: Handle,
 }
 

@@ -12,6 +12,7 @@ mod tools;
 use probridge::daemon::{Client, Launcher};
 use probridge_config::StateDir;
 use probridge_core::Problem;
+use probridge_jobs::daemon::ConnectorClient;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
@@ -44,7 +45,10 @@ pub struct Connector(probridge_connector::Connector);
 impl Connector {
     /// Reaches jobs through `daemon`. Must be called within a Tokio runtime.
     pub fn with_daemon(state: StateDir, daemon: Client) -> Self {
-        let jobs = DaemonJobs { daemon, runtime: tokio::runtime::Handle::current() };
+        let jobs = DaemonJobs {
+            daemon: ConnectorClient(daemon),
+            runtime: tokio::runtime::Handle::current(),
+        };
         Self(probridge_connector::Connector::new(state).with_jobs(jobs))
     }
 

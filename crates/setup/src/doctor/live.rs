@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use probridge::{JobStatus, Query, Task};
-use probridge_core::job::State;
+use probridge_core::job::{Need, State};
 use probridge_core::{Connector, JobId, Problem};
 
 use super::Finding;
@@ -31,7 +31,7 @@ pub async fn live(
         if let Some(outcome) = outcome(&status, &word, has_connector) {
             // A job that got no report would otherwise stay open.
             if !status.state.has_ended() {
-                client.cancel((&status.job_id).into()).await?;
+                client.cancel(&status.job_id).await?;
             }
             return outcome.map_err(|outcome| {
                 Finding::LiveTestFailed { job: status.job_id.to_string(), outcome }.into()
@@ -45,14 +45,14 @@ pub async fn live(
         status = tokio::select! {
             status = client.status(query) => status?,
             // Left queued, it would spend a message later with no one watching.
-            () = &mut interrupted => client.cancel((&status.job_id).into()).await?,
+            () = &mut interrupted => client.cancel(&status.job_id).await?,
         };
     }
 }
 
 fn outcome(status: &JobStatus, word: &str, has_connector: bool) -> Option<Result<String, String>> {
     let is_silent =
-        status.attention.as_ref().is_some_and(|attention| attention.code == "no_report");
+        status.attention.as_ref().is_some_and(|attention| attention.code == Need::NoReport);
     let has_word = status.report.as_ref().is_some_and(|report| report.contains(word));
     // With `read_reply`, a report may have come from the window, which proves nothing of the connector.
     let file = status.control_file.as_ref().and_then(|path| std::fs::read(path).ok());

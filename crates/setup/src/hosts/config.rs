@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use probridge_config::user_file::UserFile;
 use probridge_core::Problem;
-use probridge_user_file::UserFile;
 use serde_json::Value;
 
 use super::entry::Entry;

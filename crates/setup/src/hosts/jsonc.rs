@@ -4,7 +4,7 @@ use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use jsonc_parser::errors::ParseError;
 use jsonc_parser::tokens::Token;
 use jsonc_parser::{ParseOptions, Scanner, ScannerOptions, parse_to_serde_value};
-use probridge_user_file::keep_line_ends;
+use probridge_config::user_file::keep_line_ends;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 

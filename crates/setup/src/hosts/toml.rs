@@ -1,4 +1,4 @@
-use probridge_user_file::{append_table, edit_toml, set_value};
+use probridge_config::user_file::{append_table, edit_toml, set_value};
 use serde_json::Value;
 use toml_edit::{DocumentMut, InlineTable, Item, Table};
 

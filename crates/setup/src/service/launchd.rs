@@ -1,7 +1,6 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use probridge_config::StateDir;
 use probridge_core::Problem;
 
 use super::{Manager, Service, Unit, xml_text};
@@ -61,7 +60,7 @@ impl Manager for Launchd {
         self.unload(unit)?;
         // launchd would make the log readable by all.
         let log = unit.log_path();
-        StateDir::private_file()
+        probridge_core::files::private()
             .append(true)
             .create(true)
             .open(&log)

@@ -75,7 +75,7 @@ impl Files {
 /// Takes the lock if it comes free within `timeout`. Closing the file gives it up.
 pub async fn lock(path: &Path, timeout: Duration) -> Result<Option<File>, Problem> {
     let failed = file_problem("lock", path);
-    let mut options = StateDir::private_file();
+    let mut options = probridge_core::files::private();
     let file = options.read(true).write(true).create(true).open(path).map_err(&failed)?;
     let deadline = tokio::time::Instant::now() + timeout;
     loop {

@@ -56,7 +56,7 @@ impl TunnelKey {
 /// A server has no keyring, and a desktop's is locked when a service starts.
 #[cfg(not(any(target_os = "macos", windows)))]
 mod store {
-    use probridge_user_file::UserFile;
+    use probridge_config::user_file::UserFile;
 
     use super::{Machine, Problem};
     use crate::error::problem;

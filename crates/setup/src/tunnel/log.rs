@@ -4,7 +4,6 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-use probridge_config::StateDir;
 use probridge_core::text::{excerpt, printable};
 
 /// Past this size the log becomes `client.log.1`, in place of the one before.
@@ -45,7 +44,8 @@ impl ClientLog {
         if self.path.metadata().is_ok_and(|metadata| metadata.len() > MAX_BYTES) {
             std::fs::rename(&self.path, self.path.with_added_extension("1"))?;
         }
-        let mut file = StateDir::private_file().append(true).create(true).open(&self.path)?;
+        let mut file =
+            probridge_core::files::private().append(true).create(true).open(&self.path)?;
         file.write_all(format!("{line}\n").as_bytes())
     }
 }

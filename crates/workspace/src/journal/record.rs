@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+pub use probridge_core::project::ChangeKind;
 use serde::{Deserialize, Serialize};
 
 use super::step::{Node, Step, net};
@@ -70,17 +71,6 @@ impl Change {
     pub fn files(&self) -> Vec<ChangedFile> {
         ChangedFile::net([self])
     }
-}
-
-/// What happened to a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-#[allow(missing_docs, reason = "the names say it all")]
-pub enum ChangeKind {
-    Created,
-    Modified,
-    Deleted,
 }
 
 /// A file that differs from how it was.
