@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use probridge_config::StateDir;
+use probridge_core::files::write_atomically;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -56,11 +57,9 @@ impl Scratch {
         let quiet = if toml.contains("notifications") { "" } else { "notifications = false\n" };
         let state = self.state();
         state.create().expect("a state folder");
-        let mut file = tempfile::NamedTempFile::new_in(state.path()).expect("a file");
-        writeln!(file, "{quiet}{toml}").expect("the config is written");
-        let (staged, began) = (file.into_temp_path(), std::time::Instant::now());
+        let (text, began) = (format!("{quiet}{toml}\n"), std::time::Instant::now());
         // Wine refuses while a reader has the config open.
-        while let Err(error) = fs::rename(&staged, state.config_path()) {
+        while let Err(error) = write_atomically(&state.config_path(), text.as_bytes(), |_| Ok(())) {
             assert!(began.elapsed() < crate::PATIENCE, "{error}");
         }
     }

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use probridge_core::files;
 
 /// Why a file was left as it was.
 #[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
@@ -73,7 +74,9 @@ impl UserFile {
     /// Writes what was read to a new, private file named `<name>.<tag>.bak` beside this one.
     pub fn back_up(&self, tag: &str) -> Result<PathBuf, FileError> {
         let write = || -> io::Result<PathBuf> {
-            let mut copy = write_temp(&self.path, &self.encode(&self.text))?;
+            let mut copy = tempfile::NamedTempFile::new_in(self.path.with_file_name(""))?;
+            copy.write_all(&self.encode(&self.text))?;
+            copy.as_file().sync_all()?;
             let mut backup = self.path.with_added_extension(format!("{tag}.bak"));
             let mut number = 1;
             while let Err(refusal) = copy.persist_noclobber(&backup) {
@@ -96,24 +99,33 @@ impl UserFile {
         let failed = unusable("write", &self.path);
         let target = link_target(&self.path);
         let bytes = self.encode(text);
-        let staged = write_temp(&target, &bytes).map_err(&failed)?;
         let metadata = fs::metadata(&target).ok();
-        if let Some(metadata) = &metadata {
-            keep_owner(staged.as_file(), metadata);
-            staged.as_file().set_permissions(metadata.permissions()).map_err(&failed)?;
+        fs::create_dir_all(target.with_file_name("")).map_err(&failed)?;
+        let renamed = files::write_atomically(&target, &bytes, |staged| {
+            if let Some(metadata) = &metadata {
+                keep_owner(staged, metadata);
+                staged.set_permissions(metadata.permissions())?;
+            }
+            staged.sync_all()?;
+            self.check_unchanged().map_err(io::Error::other)?;
+            match metadata.as_ref().is_some_and(has_hard_links) {
+                true => Err(io::ErrorKind::TooManyLinks.into()),
+                false => Ok(()),
+            }
+        });
+        let written = match renamed {
+            // A rename would break the hard links. The staged copy has shown that there is room.
+            Err(cause) if cause.kind() == io::ErrorKind::TooManyLinks => fs::write(&target, bytes),
+            renamed => renamed.map(drop),
+        };
+        written.map_err(|cause| cause.downcast().unwrap_or_else(failed))
+    }
+
+    fn check_unchanged(&self) -> Result<(), FileError> {
+        match read_if_present(&self.path)?.as_deref() == self.exists.then_some(&*self.encode(&self.text)) {
+            true => Ok(()),
+            false => Err(FileError::FileChangedMeanwhile { path: self.path.clone() }),
         }
-        if read_if_present(&self.path)?.as_deref()
-            != self.exists.then_some(&*self.encode(&self.text))
-        {
-            return Err(FileError::FileChangedMeanwhile { path: self.path.clone() });
-        }
-        if metadata.as_ref().is_some_and(has_hard_links) {
-            // A rename would break the hard links.
-            return fs::write(&target, bytes).map_err(failed);
-        }
-        // Unlike `persist`, a rename works on Windows while a reader has the file open.
-        let staged = staged.into_temp_path().keep().map_err(|refusal| failed(refusal.error))?;
-        fs::rename(&staged, &target).inspect_err(|_| drop(fs::remove_file(&staged))).map_err(failed)
     }
 
     fn encode<'a>(&self, text: &'a str) -> Cow<'a, [u8]> {
@@ -153,16 +165,6 @@ fn link_target(path: &Path) -> PathBuf {
         path.push(next);
     }
     path
-}
-
-/// Writes and syncs a private temporary file beside `path`.
-fn write_temp(path: &Path, bytes: &[u8]) -> io::Result<tempfile::NamedTempFile> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    fs::create_dir_all(folder)?;
-    let mut staged = tempfile::Builder::new().prefix(".probridge-").tempfile_in(folder)?;
-    staged.write_all(bytes)?;
-    staged.as_file().sync_all()?;
-    Ok(staged)
 }
 
 #[cfg(unix)]

@@ -51,7 +51,7 @@ impl Scheduler {
         workspace: &WorkspaceRoot,
     ) -> Result<Option<JobStatus>, Error> {
         if self.store.job(&task.id)?.is_some() {
-            return self.brief_status(&task.id).map(Some);
+            return self.status_without_reports(&task.id).map(Some);
         }
         self.duplicate_of(&Draft::of(task, workspace, &Pack::default()))
     }
@@ -63,7 +63,7 @@ impl Scheduler {
         pack: &Pack,
     ) -> Result<JobStatus, Error> {
         match self.store.job(&task.id)? {
-            Some(_) => self.brief_status(&task.id),
+            Some(_) => self.status_without_reports(&task.id),
             None => self.accept(&Draft::of(task, workspace, pack)),
         }
     }
@@ -149,7 +149,7 @@ impl Scheduler {
             .map(|entry| &entry.job)
             .find(is_same)
             .map(|job| job.id().clone());
-        same.map(|id| Ok(JobStatus { duplicate: true, ..self.brief_status(&id)? })).transpose()
+        same.map(|id| Ok(JobStatus { duplicate: true, ..self.status_without_reports(&id)? })).transpose()
     }
 
     /// A follow-up stays with a model that its parent was asked to use.

@@ -82,6 +82,6 @@ impl Scheduler {
                 .and_then(|()| folder.replace(&control::path(&workspace, id), &content));
             written.unwrap_or_else(|cause| log::warn!("{id}: {cause}"));
         }
-        self.brief_status(id)
+        self.status_without_reports(id)
     }
 }

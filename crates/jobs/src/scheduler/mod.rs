@@ -79,7 +79,7 @@ impl Scheduler {
         self.find(job)?;
         self.read_report(&job.id)?;
         self.apply(&job.id, event)?;
-        self.brief_status(&job.id)
+        self.status_without_reports(&job.id)
     }
 
     /// The receiver turns false once Stop has been tried, or at once if it will not be.

@@ -26,7 +26,7 @@ const IDLE_UPKEEP: Duration = Duration::from_mins(1);
 
 enum Message {
     Call(Box<dyn FnOnce(&mut Scheduler) + Send>),
-    /// Files were written, or were removed or renamed.
+    /// Files were written or, with `moved`, removed or renamed.
     Files {
         paths: Vec<PathBuf>,
         moved: bool,

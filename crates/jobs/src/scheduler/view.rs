@@ -25,7 +25,7 @@ impl Scheduler {
         if !is_later_page {
             self.read_report(id)?;
         }
-        let mut status = self.brief_status(id)?;
+        let mut status = self.status_without_reports(id)?;
         if may_wait && !is_later_page && !status.is_news(query.seen.as_ref()) {
             return Ok(Answer::Later(self.entry(id)?.changes.subscribe()));
         }
@@ -33,8 +33,7 @@ impl Scheduler {
         Ok(Answer::Now(status.into()))
     }
 
-    /// A job's status without its reports.
-    pub fn brief_status(&mut self, id: &JobId) -> Result<JobStatus, Error> {
+    pub fn status_without_reports(&mut self, id: &JobId) -> Result<JobStatus, Error> {
         self.settle();
         self.describe(id)
     }
