@@ -42,7 +42,7 @@ pub fn run(sh: &Shell, args: Args) -> anyhow::Result<()> {
 }
 
 /// Installs the stand-in page's pinned packages, and lints its scripts.
-fn install_page(sh: &Shell) -> anyhow::Result<()> {
+pub fn install_page(sh: &Shell) -> anyhow::Result<()> {
     let npm = which::which("npm").context("the stand-in ChatGPT page needs Node.js and npm")?;
     let _in_page = sh.push_dir("fixtures/chatgpt");
     cmd!(sh, "{npm} ci --ignore-scripts --no-audit --no-fund").run()?;

@@ -49,14 +49,16 @@ pub enum Launch {
     Off,
 }
 
-pub(crate) struct Browser {
+/// A running browser, which is killed when this is dropped.
+pub struct Browser {
     process: Child,
     /// The suite's own connection, with which it plays the person.
     tools: Option<DevTools>,
 }
 
 impl Browser {
-    pub fn open(launch: Launch, profile: &Path, url: &str) -> Self {
+    /// Starts it with that user data folder and page, on that X display or else on our own.
+    pub fn open(launch: Launch, profile: &Path, url: &str, display: Option<&str>) -> Self {
         let program = std::env::var_os("PROBRIDGE_E2E_BROWSER")
             .or_else(|| NAMES.iter().find_map(|name| which::which(name).ok()).map(Into::into))
             .expect("Chromium or Chrome is installed, or PROBRIDGE_E2E_BROWSER names it");
@@ -70,6 +72,7 @@ impl Browser {
 
         let mut command = Command::new(program);
         command.args(FLAGS).arg(folder).stdout(Stdio::null()).stderr(Stdio::null());
+        command.envs(display.map(|display| ("DISPLAY", display)));
         match launch {
             Launch::App => command
                 .args(["--force-renderer-accessibility", &format!("--app={url}")])
@@ -95,7 +98,17 @@ impl Browser {
         browser
     }
 
-    pub fn pid(&self) -> u32 {
+    /// Answers the dialog that asks about remote debugging, as a person at that X display would.
+    pub fn answer_dialog(allow: bool, display: Option<&str>) {
+        let mut xdotool = Command::new("xdotool");
+        xdotool.envs(display.map(|display| ("DISPLAY", display)));
+        // It opens with Cancel focused, and Allow after it.
+        xdotool.args(["mousemove", "600", "200", "key", "--delay", "200"]);
+        let status = xdotool.args(allow.then_some("Tab")).arg("Return").status();
+        assert!(status.expect("xdotool; .ci/setup/window.sh installs it").success());
+    }
+
+    pub(crate) fn pid(&self) -> u32 {
         self.process.id()
     }
 
@@ -110,7 +123,7 @@ impl Browser {
     }
 
     /// What DevTools says of each tab: the person's own, or else ChatGPT's.
-    pub fn tabs(&mut self, persons: bool) -> Vec<Value> {
+    pub(crate) fn tabs(&mut self, persons: bool) -> Vec<Value> {
         let targets = self.call(None, "Target.getTargets", json!({}));
         let is_wanted = |target: &&Value| {
             target["type"] == "page"
@@ -119,7 +132,7 @@ impl Browser {
         targets["targetInfos"].as_array().unwrap().iter().filter(is_wanted).cloned().collect()
     }
 
-    pub fn close_tabs(&mut self) {
+    pub(crate) fn close_tabs(&mut self) {
         for tab in self.tabs(false) {
             self.call(None, "Target.closeTarget", json!({ "targetId": tab["targetId"] }));
             let is_open = |open: &Value| open["targetId"] == tab["targetId"];
@@ -129,7 +142,7 @@ impl Browser {
         }
     }
 
-    pub fn reload_tabs(&mut self) {
+    pub(crate) fn reload_tabs(&mut self) {
         for tab in self.tabs(false) {
             let params = json!({ "targetId": tab["targetId"], "flatten": true });
             let attached = self.call(None, "Target.attachToTarget", params);

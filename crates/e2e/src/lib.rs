@@ -26,9 +26,9 @@ use std::process::ExitCode;
 use libtest_mimic::{Arguments, Trial};
 use probridge_chat_ui::Tree;
 
-pub use browser::Launch;
+pub use browser::{Browser, Launch};
 pub use rig::{Rig, eventually, followup, new_job};
-pub use site::{File, Message, State};
+pub use site::{File, Message, Site, State};
 
 /// A test's name, and its body, which panics to fail.
 pub type Case = (&'static str, fn(&mut Rig));

@@ -191,7 +191,7 @@ impl Rig {
 
     fn ensure_browser(&mut self) {
         let url = self.site.url(if self.in_browser() { "other-site.html" } else { "index.html" });
-        let open = || Browser::open(self.launch, self.profile.path(), &url);
+        let open = || Browser::open(self.launch, self.profile.path(), &url, None);
         self.stage.get().browser.get_or_insert_with(open);
         self.override_profile(&self.overrides.clone());
     }

@@ -99,7 +99,8 @@ impl Log {
     }
 }
 
-pub(crate) struct Site {
+/// The stand-in's server, which stops when this is dropped.
+pub struct Site {
     server: Arc<Server>,
     log: Arc<Mutex<Log>>,
     control: TcpListener,
@@ -108,6 +109,7 @@ pub(crate) struct Site {
 }
 
 impl Site {
+    /// Starts it on a free port.
     pub fn serve() -> Self {
         let installed = Path::new(FOLDER).join("node_modules").exists();
         assert!(installed, "run `npm ci` in fixtures/chatgpt, or use `cargo xtask e2e`");
@@ -130,22 +132,24 @@ impl Site {
         Self { server, log, control, pages: Mutex::default() }
     }
 
+    /// The address of one of its pages.
     pub fn url(&self, path: &str) -> String {
         format!("http://{}/{path}", self.server.server_addr())
     }
 
     /// Adds an event of that type to the log. Pages see it at their next command.
-    pub fn log(&self, kind: &str, mut event: Value) {
+    pub(crate) fn log(&self, kind: &str, mut event: Value) {
         event["type"] = kind.into();
         self.log.lock().unwrap().add(event);
     }
 
+    /// Every message that its pages were sent, oldest first.
     pub fn messages(&self) -> Vec<Message> {
         let log = self.log.lock().unwrap();
         log.of_type("message").map(|event| Message::deserialize(event).unwrap()).collect()
     }
 
-    pub fn state(&self) -> State {
+    pub(crate) fn state(&self) -> State {
         let answers = self.call("state", Value::Null, false).1;
         let pages: Vec<_> = answers.iter().map(|page| State::deserialize(page).unwrap()).collect();
         let messages = self.messages();
@@ -165,7 +169,12 @@ impl Site {
 
     /// Runs a command of `control.js` in the newest page, or in each. Gives its number, and the
     /// answers, oldest page first.
-    pub fn call(&self, name: &str, parameters: Value, newest_only: bool) -> (u64, Vec<Value>) {
+    pub(crate) fn call(
+        &self,
+        name: &str,
+        parameters: Value,
+        newest_only: bool,
+    ) -> (u64, Vec<Value>) {
         let (pages, number) = &mut *self.pages.lock().unwrap();
         while let Ok((stream, _)) = self.control.accept() {
             stream.set_nonblocking(false).unwrap();

@@ -1,8 +1,6 @@
 //! The browser's own consent, with a person who answers its real dialog.
 
-use std::process::Command;
-
-use probridge_e2e::{Case, Launch, Rig, cases, eventually};
+use probridge_e2e::{Browser, Case, Launch, Rig, cases, eventually};
 use probridge_testkit::{Era, Instructions, McpClient};
 use serde_json::json;
 
@@ -12,13 +10,6 @@ pub const CASES: &[Case] = cases![
     off_closed_and_signed_out_are_each_an_attention,
     a_new_user_refuses_then_allows_once_for_a_job_and_its_followup,
 ];
-
-/// The dialog opens with Cancel focused, and Allow after it.
-fn answer_dialog(keys: &[&str]) {
-    let mut xdotool = Command::new("xdotool");
-    xdotool.args(["mousemove", "600", "200", "key", "--delay", "200"]).args(keys);
-    assert!(xdotool.status().expect("xdotool; .ci/setup/window.sh installs it").success());
-}
 
 fn off_closed_and_signed_out_are_each_an_attention(rig: &mut Rig) {
     let probridge = ProBridge::beside(rig, json!({ "signedOut": true, "outcome": "hold" }));
@@ -63,7 +54,7 @@ fn a_new_user_refuses_then_allows_once_for_a_job_and_its_followup(rig: &mut Rig)
     let job = call("gpt56_pro_start", json!({ "prompt": "Review this." }))["jobId"].take();
     let needs = |code| probridge.until(job.as_str().unwrap(), "/attention/code", code);
     needs("browser_consent_needed");
-    answer_dialog(&["Return"]);
+    Browser::answer_dialog(false, None);
     needs("browser_refused");
     eventually("the browser to ask again", || {
         probridge.run(&["resume"]);
@@ -71,7 +62,7 @@ fn a_new_user_refuses_then_allows_once_for_a_job_and_its_followup(rig: &mut Rig)
         let status = call("gpt56_pro_status", json!({ "jobId": job }));
         (status["attention"]["code"] == "browser_consent_needed").then_some(())
     });
-    answer_dialog(&["Tab", "Return"]);
+    Browser::answer_dialog(true, None);
 
     let report_of = |job: &serde_json::Value, count: usize, report: &str| {
         let sent = eventually("the message", || rig.messages().into_iter().nth(count));

@@ -51,17 +51,18 @@ async fn codex() {
 async fn claude_code() {
     let user = User::new().await;
     set_up(&user, "claude-code").await;
-    starts_a_job_and_gets_its_report(&user, |url| {
-        let mut command = user.command("claude");
-        command.args(["--print", PROMPT, "--allowedTools", "mcp__probridge"]).envs([
-            ("ANTHROPIC_BASE_URL", url),
-            ("ANTHROPIC_API_KEY", FAKE_KEY),
-            ("ENABLE_TOOL_SEARCH", "false"),
-            ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
-        ]);
-        command
-    })
-    .await;
+    starts_a_job_and_gets_its_report(&user, |url| claude_code_session(&user, url)).await;
+}
+
+pub fn claude_code_session(user: &User, url: &str) -> Command {
+    let mut command = user.command("claude");
+    command.args(["--print", PROMPT, "--allowedTools", "mcp__probridge"]).envs([
+        ("ANTHROPIC_BASE_URL", url),
+        ("ANTHROPIC_API_KEY", FAKE_KEY),
+        ("ENABLE_TOOL_SEARCH", "false"),
+        ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+    ]);
+    command
 }
 
 #[tokio::test]

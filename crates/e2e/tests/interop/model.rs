@@ -13,6 +13,8 @@ const QUICK_POLLS: usize = 6;
 pub enum Script {
     /// Starts a job.
     Start,
+    /// Follows up on a job.
+    FollowUp(JobId),
     /// Asks for a job's status [`QUICK_POLLS`] times without waiting, then waits as long as the
     /// tool's description allows, until the job ends.
     Wait(JobId),
@@ -58,6 +60,7 @@ impl Model {
         }
         let wanted = match self.script {
             Script::Start => "gpt56_pro_start",
+            Script::FollowUp(_) => "gpt56_pro_followup",
             Script::Wait(_) => "gpt56_pro_status",
         };
         let is_wanted =
@@ -68,6 +71,7 @@ impl Model {
         };
         let mut arguments = match &self.script {
             Script::Start => json!({ "prompt": "Find the bug." }),
+            Script::FollowUp(job) => json!({ "jobId": job, "prompt": "And the fix?" }),
             Script::Wait(job) if results.len() < QUICK_POLLS => json!({ "jobId": job }),
             Script::Wait(job) => {
                 self.began_waiting.notify_one();
