@@ -113,8 +113,11 @@ pub trait Tabs {
     /// the person has taken it to another site.
     fn select(&mut self, tab: &str) -> Result<bool>;
 
-    /// Closes the selected tab.
-    fn close(&mut self) -> Result<()>;
+    /// Closes a tab, if it is still open.
+    fn close(&mut self, tab: &str) -> Result<()>;
+
+    /// Lets go of a tab for good, and leaves it open.
+    fn detach(&mut self, tab: &str) -> Result<()>;
 }
 
 /// Whether the app is visible and focused, and how long the user has been idle.

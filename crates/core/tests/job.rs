@@ -76,6 +76,15 @@ fn time_awaiting_approval_does_not_count() {
 }
 
 #[test]
+fn time_with_the_browser_closed_does_not_count() {
+    let closed = Event::WatchFailed(DriverError::BrowserClosed { profile: String::new() });
+    let job =
+        running_then(&[(1100, closed), (4000, TICK), (5000, seen(Reply::Hidden)), (5019, TICK)]);
+    assert_eq!((job.state(), job.attention()), (State::Running, None));
+    assert_eq!(failure_code(&job.after(&TICK, at(5020)).unwrap()), Some("timeout"));
+}
+
+#[test]
 fn a_jump_of_the_wall_clock_times_nothing_out() {
     let job = running_then(&[]);
     assert_eq!(job.after(&TICK, Now { wall: Timestamp::MAX, ..at(1001) }), Ok(job));
@@ -286,7 +295,7 @@ proptest! {
         world.minute += 120;
         world.tell(&TICK);
         let job = world.job();
-        prop_assert!(job.state().has_ended() || job.needs(&Need::ApprovalNeeded) || (world.arrived == 0 && world.tell(&intend())));
+        prop_assert!(job.state().has_ended() || job.needs(&Need::ApprovalNeeded) || job.attention().is_some_and(|it| it.code == "signed_out") || (world.arrived == 0 && world.tell(&intend())));
     }
 }
 

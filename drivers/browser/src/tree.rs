@@ -89,23 +89,23 @@ impl Tabs for BrowserTree {
             is_on(&self.origin, info["targetInfo"]["url"].as_str().unwrap_or_default())
                 || known.is_some_and(|tab| !tab.has_arrived)
         });
-        match (is_ours, known) {
-            (true, None) => self.attach_to(tab, true)?,
-            (false, Some(state)) => {
-                let params = json!({ "sessionId": state.session });
-                self.attached.remove(tab);
-                // A tab that was closed has detached by itself.
-                let _ = self.connection.try_call(None, Command::Detach, params)?;
-            }
-            _ => {}
+        if !is_ours {
+            self.detach(tab)?;
+        } else if known.is_none() {
+            self.attach_to(tab, true)?;
         }
         Ok(is_ours)
     }
 
-    fn close(&mut self) -> Result<()> {
-        self.attached.remove(&self.selected);
-        let params = json!({ "targetId": self.selected });
-        self.connection.try_call(None, Command::CloseTab, params).map(drop)
+    fn close(&mut self, tab: &str) -> Result<()> {
+        self.attached.remove(tab);
+        self.connection.try_call(None, Command::CloseTab, json!({ "targetId": tab })).map(drop)
+    }
+
+    fn detach(&mut self, tab: &str) -> Result<()> {
+        let Some(TabState { session, .. }) = self.attached.remove(tab) else { return Ok(()) };
+        // This is refused for a tab that was closed, which has detached by itself.
+        self.connection.try_call(None, Command::Detach, json!({ "sessionId": session })).map(drop)
     }
 }
 

@@ -136,6 +136,11 @@ impl Profile {
         self.wordings(label).find_map(|(_, pattern)| pattern.matches(&name, whole))
     }
 
+    /// Whether the label has any wording. Emptying one switches its step off.
+    pub fn has(&self, label: Label) -> bool {
+        self.wordings(label).next().is_some()
+    }
+
     /// Whether `name` is the label, in any language.
     pub fn is(&self, label: Label, name: &str) -> bool {
         self.matches(label, name, true).is_some()

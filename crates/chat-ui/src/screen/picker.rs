@@ -147,6 +147,11 @@ impl<'a> Picker<'a> {
         models.iter().any(|row| row.checked || is_model(row)).then_some(Rows { models, locked })
     }
 
+    /// The rows, if they are showing and a limit has locked some.
+    pub fn locked_rows(&self) -> Option<Rows> {
+        self.rows().filter(|rows| !rows.locked.is_empty())
+    }
+
     /// A row's name without its subtitle. Where the row is a leaf, only the wording divides them.
     fn title_of(&self, item: &'a Node) -> &'a str {
         let mut lines = item.children.iter().flat_map(Node::texts);

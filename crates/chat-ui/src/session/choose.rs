@@ -5,9 +5,9 @@ use probridge_core::model::same_name;
 use probridge_core::text::excerpt;
 
 use super::Session;
-use super::picker::Walk;
+use super::picker::{AfterRow, Walk};
 use crate::profile::Label;
-use crate::screen::picker::{Picker, Row, Rows};
+use crate::screen::picker::{Picker, Row, Rows, Stop};
 use crate::{Result, Tree};
 
 /// How often to select before giving up on a choice that does not hold.
@@ -34,7 +34,7 @@ impl<T: Tree> Session<T> {
                 }
                 // At a limit the menu opens on its rows.
                 if stop.is_none() {
-                    stop = self.press_row(best)?;
+                    stop = self.show_slider(best, effort)?;
                 }
                 let read = stop.map(|stop| stop.effort_of(&best.name, &profile));
                 match read {
@@ -84,7 +84,7 @@ impl<T: Tree> Session<T> {
             if row.disabled {
                 return Err(self.usage_limit(&row));
             }
-            let start = self.press_row(&row)?;
+            let start = self.show_slider(&row, effort)?;
             let efforts = match self.walk_slider(name, start, |it| same_name(it, effort))? {
                 Walk::Found => return Ok(name.clone()),
                 Walk::Stuck(read) => return Err(self.not_selected("effort", effort, read)),
@@ -106,6 +106,16 @@ impl<T: Tree> Session<T> {
         Err(self.keep_failure(DriverError::ModelUnavailable { wanted, offered }))
     }
 
+    /// Chooses a model's row, and gives what its slider announces.
+    fn show_slider(&mut self, row: &Row, effort: &str) -> Result<Option<Stop>> {
+        match self.press_row(row)? {
+            AfterRow::Slider(stop) => Ok(stop),
+            AfterRow::Locked(rows) => {
+                Err(self.usage_limit(rows.locked_effort(effort).unwrap_or(&rows.locked[0])))
+            }
+        }
+    }
+
     /// A model's row as it is now. Rows are drawn anew each time that they are shown.
     fn model_row(&mut self, name: &str) -> Result<Row> {
         let row = self.show_rows()?.models.into_iter().find(|row| row.name == name);
@@ -120,8 +130,9 @@ impl<T: Tree> Session<T> {
             let (mut efforts, mut locked) = (Vec::new(), Vec::new());
             if !disabled {
                 let row = self.model_row(&model)?;
-                let start = self.press_row(&row)?;
-                if let Walk::Exhausted(all) = self.walk_slider(&model, start, |_| false)? {
+                if let AfterRow::Slider(start) = self.press_row(&row)?
+                    && let Walk::Exhausted(all) = self.walk_slider(&model, start, |_| false)?
+                {
                     efforts = all;
                 }
                 locked = self.show_rows()?.locked.into_iter().map(|row| row.name).collect();

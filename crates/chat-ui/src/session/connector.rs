@@ -14,11 +14,13 @@ impl<T: Tree> Session<T> {
     /// may well be on for every chat, so that is no error.
     pub(super) fn add_chip(&mut self, message: &str, name: &str) -> Result<bool> {
         let view = self.view()?;
-        let Some((composer, button)) = view.composer().zip(view.button(Label::AddMenu)) else {
+        if !view.profile.has(Label::AddMenu) {
             return Ok(false);
-        };
-        self.changes.menu_over = Some(composer.editor.id);
-        let mut controls = self.controls_behind(button.id)?;
+        }
+        let editor = self.require(view.composer().map(|it| it.editor), Label::MainComposer)?;
+        let button = self.require(view.button(Label::AddMenu), Label::AddMenu)?;
+        self.changes.menu_over = Some(editor);
+        let mut controls = self.controls_behind(button)?;
         if row_for(&controls, name).is_none() {
             let further = self.look_further(&controls, name)?;
             controls.extend(further);
@@ -29,12 +31,13 @@ impl<T: Tree> Session<T> {
             let has_chip =
                 |it: &View| it.composer().is_some_and(|it| it.holds(message, Some(name)));
             if self.until_view(has_chip)?.is_none() {
+                self.note_altered_message()?;
                 let (what, wanted, read) = (format!("connector {name}"), "on".into(), "off".into());
                 return Err(self.keep_failure(DriverError::NotVerified { what, wanted, read }));
             }
         }
         let ids: Vec<_> = controls.iter().map(|control| control.id).collect();
-        self.close_menu(composer.editor.id, &ids)?;
+        self.close_menu(editor, &ids)?;
         Ok(row.is_some())
     }
 
@@ -44,7 +47,7 @@ impl<T: Tree> Session<T> {
         if let Some(search) = controls.iter().find(|it| it.role == Role::TextArea) {
             let before = self.overlay_ids()?;
             self.set_text(search.id, name)?;
-            let found = self.wait(self.waits().nudge * 2, |this| {
+            let found = self.wait(self.waits().step, |this| {
                 Ok(Some(this.new_controls(&before)?).filter(|it| row_for(it, name).is_some()))
             })?;
             return Ok(found.unwrap_or_default());

@@ -27,6 +27,8 @@ pub(super) struct State {
     pub ignores_send: bool,
     /// Filling the composer puts the picker back to how a new chat has it.
     pub resets_on_fill: bool,
+    /// The editor drops the blank lines of any text.
+    pub alters_text: bool,
     pub draft: String,
     /// Each message's surface, model, effort and text.
     pub sent: Vec<String>,
@@ -182,7 +184,7 @@ impl Tree for FakeApp {
 
     fn set_text(&mut self, _: &String, text: &str) -> Result<()> {
         let mut state = self.0.borrow_mut();
-        state.draft = text.into();
+        state.draft = if state.alters_text { text.replace("\n\n", "\n") } else { text.into() };
         if state.resets_on_fill {
             (state.is_newest, state.effort) = (false, 0);
         }

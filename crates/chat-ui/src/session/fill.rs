@@ -21,6 +21,7 @@ impl<T: Tree> Session<T> {
         self.filled.note(job, text, chip)?;
         self.tabs.begin_draft(job, view.address());
         self.accounted_for.retain(|it| it != job);
+        self.lost.retain(|it| it != job);
         self.undisturbed = Some(job.clone());
         self.changes.filled = true;
         let holds_it = |view: &View| view.composer().is_some_and(|it| it.holds(text, None));
@@ -40,9 +41,19 @@ impl<T: Tree> Session<T> {
         if filled.is_some() {
             return Ok(());
         }
-        let view = self.view()?;
+        let view = self.note_altered_message()?;
         self.check_notices(&view)?;
         Err(self.not_filled(&view, text))
+    }
+
+    /// Notes that what the composer has made of our message is still ours to take back, unless the
+    /// person may have had a hand in it. Left there, it would hold up every job as their draft.
+    pub(super) fn note_altered_message(&mut self) -> Result<View> {
+        let view = self.view()?;
+        if let (Some(job), Some(text)) = (&self.undisturbed, view.drafts().last()) {
+            self.filled.note_altered(job, text)?;
+        }
+        Ok(view)
     }
 
     /// Attaches files to the message in the composer, and waits until each has finished uploading.

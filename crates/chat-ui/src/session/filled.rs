@@ -31,6 +31,9 @@ struct Stored {
 struct Message {
     job: JobId,
     sha256: String,
+    /// Of what the editor made of it, where that was something else.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    altered_sha256: Option<String>,
     /// The connector whose chip was to go with it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     chip: Option<String>,
@@ -53,7 +56,9 @@ impl Filled {
         let Ok(messages) = self.load() else { return false };
         let is_message = |text: &str| {
             let sha256 = digest(text);
-            messages.iter().any(|it| it.sha256 == sha256)
+            messages
+                .iter()
+                .any(|it| it.sha256 == sha256 || it.altered_sha256.as_ref() == Some(&sha256))
         };
         let chips: BTreeSet<_> = messages.iter().filter_map(|it| it.chip.as_deref()).collect();
         is_message(text)
@@ -76,7 +81,21 @@ impl Filled {
             messages.remove(messages.iter().position(|it| !it.unsettled).unwrap_or(0));
         }
         let (sha256, chip) = (digest(text), chip.map(String::from));
-        messages.push(Message { job: job.clone(), sha256, chip, unsettled: true });
+        messages.push(Message {
+            job: job.clone(),
+            sha256,
+            altered_sha256: None,
+            chip,
+            unsettled: true,
+        });
+        self.save(messages)
+    }
+
+    pub fn note_altered(&self, job: &JobId, text: &str) -> Result<()> {
+        let mut messages = self.load()?;
+        for message in messages.iter_mut().filter(|it| it.job == *job) {
+            message.altered_sha256 = Some(digest(text));
+        }
         self.save(messages)
     }
 

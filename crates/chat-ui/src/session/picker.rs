@@ -1,6 +1,6 @@
 //! Working the model picker: opening it, turning it between its views, and moving its slider.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::Session;
 use crate::node::{Id, Node};
@@ -10,6 +10,14 @@ use crate::{Key, Result, Role, Tree};
 
 /// More stops than any slider has, so that a misread total cannot become a flood of keys.
 const MAX_STOPS: usize = 16;
+
+/// What the picker shows once a row has been chosen.
+pub(super) enum AfterRow {
+    /// The slider, with what it announces.
+    Slider(Option<Stop>),
+    /// A limit has left no effort to choose, so it stays on its rows, of which these are locked.
+    Locked(Rows),
+}
 
 /// What came of walking the slider.
 pub(super) enum Walk {
@@ -82,11 +90,15 @@ impl<T: Tree> Session<T> {
         rows.ok_or_else(|| self.unknown_layout(&sought))
     }
 
-    /// Chooses a row, which turns the picker back to its slider. Gives what that announces.
-    pub(super) fn press_row(&mut self, row: &Row) -> Result<Option<Stop>> {
-        let (profile, step) = (self.profile(), self.waits().step);
+    /// Chooses a row, which as a rule turns the picker back to its slider.
+    pub(super) fn press_row(&mut self, row: &Row) -> Result<AfterRow> {
+        let (profile, waits) = (self.profile(), self.waits());
         self.press(row.id)?;
-        let turned = self.until_picker(step, |it| it.slider().is_some() || !it.is_open())?;
+        let pressed = Instant::now();
+        let turned = self.until_picker(waits.step, |it| {
+            let stays = pressed.elapsed() > waits.nudge && it.locked_rows().is_some();
+            it.slider().is_some() || !it.is_open() || stays
+        })?;
         let overlays = match turned {
             Some(overlays) if overlays.with_role(Role::MenuItem).next().is_none() => {
                 self.open_picker()?
@@ -94,8 +106,11 @@ impl<T: Tree> Session<T> {
             turned => turned.unwrap_or_default(),
         };
         let picker = Picker { overlays: &overlays, profile: &profile };
+        if let (None, Some(rows)) = (picker.slider(), picker.locked_rows()) {
+            return Ok(AfterRow::Locked(rows));
+        }
         self.require(picker.slider(), Label::Power)?;
-        Ok(picker.stop())
+        Ok(AfterRow::Slider(picker.stop()))
     }
 
     /// Moves the slider of `model` until `is_sought` accepts the effort that it announces. Its last

@@ -2,11 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use probridge_core::driver::{ChatRef, DriverError, OfferedModel, Outgoing, Rehearsal, Verified};
+use probridge_core::driver::{
+    ChatRef, DriverError, OfferedModel, Outgoing, Rehearsal, Remedy, Verified,
+};
 use probridge_core::{Connector, JobId, Surface};
 
 use super::search::{Match, Search};
 use super::{Session, remember};
+use crate::node::Id;
 use crate::profile::{Label, same};
 use crate::screen::{View, trouble};
 use crate::{Result, Tree};
@@ -20,6 +23,8 @@ pub(super) struct Prepared {
     pub verified: Verified,
     /// The connector whose chip is with the message.
     pub chip: Option<String>,
+    /// The picker's button when it was read.
+    pub picker: Id,
     pub at: Instant,
 }
 
@@ -28,23 +33,33 @@ pub(super) struct Prepared {
 struct Progress {
     /// Each step, named as it starts.
     steps: Vec<&'static str>,
+    /// No earlier attempt's message can have been sent.
+    is_known_unsent: bool,
     /// Set in a rehearsal, which also lists the account's models.
     offered: Option<Vec<OfferedModel>>,
 }
 
 impl<T: Tree> Session<T> {
     pub fn prepare(&mut self, outgoing: &Outgoing) -> Result<Verified> {
-        self.run_steps(outgoing, &mut Progress::default())
+        let mut progress = Progress::default();
+        self.run_steps(outgoing, &mut progress).map_err(|error| {
+            // Such an error ends in "nothing was sent", which is not known while an earlier draft is missing.
+            let is_in_doubt = matches!(error.remedy(), Remedy::Retry | Remedy::OfferPaste)
+                && !progress.is_known_unsent
+                && !self.accounted_for.contains(&outgoing.job)
+                && self.filled.is_draft_missing(&outgoing.job) == Ok(true);
+            if is_in_doubt { DriverError::MaybeSent } else { error }
+        })
     }
 
     pub fn rehearse(&mut self, outgoing: &Outgoing) -> Rehearsal {
         self.await_pause();
-        let mut progress = Progress { steps: Vec::new(), offered: Some(Vec::new()) };
+        let mut progress = Progress { offered: Some(Vec::new()), ..Progress::default() };
         let ready = self.run_steps(outgoing, &mut progress).and_then(|_| {
             progress.steps.push("find Send, ready to press");
             self.check_ready(outgoing)
         });
-        let Progress { mut steps, offered } = progress;
+        let Progress { mut steps, offered, .. } = progress;
         let rehearsal = match ready {
             Ok(_) => Rehearsal::passed(steps),
             Err(error) => {
@@ -57,7 +72,7 @@ impl<T: Tree> Session<T> {
 
     fn run_steps(&mut self, outgoing: &Outgoing, progress: &mut Progress) -> Result<Verified> {
         let Outgoing { job, target, parent, .. } = outgoing;
-        let Progress { steps, offered } = progress;
+        let Progress { steps, is_known_unsent, offered } = progress;
         self.prepared = None;
 
         steps.push("find ChatGPT");
@@ -71,6 +86,7 @@ impl<T: Tree> Session<T> {
         }
         let view = self.enter_chat_mode()?;
         let view = self.clear_earlier_attempt(view, outgoing)?;
+        *is_known_unsent = true;
 
         steps.push(if parent.is_some() { "reopen the chat" } else { "start a new chat" });
         let view = match parent {
@@ -117,8 +133,10 @@ impl<T: Tree> Session<T> {
         }
         // A new chat resets the model, and need not do so at once.
         steps.push("read the model and effort back again");
+        let view = self.view()?;
+        let picker = self.require(view.button(Label::Picker), Label::Picker)?;
         let verified = self.choose(&chosen.model, &chosen.effort)?;
-        Ok(Prepared { job: job.clone(), verified, chip, at: Instant::now() })
+        Ok(Prepared { job: job.clone(), verified, chip, picker, at: Instant::now() })
     }
 
     /// Deals with what an interrupted attempt left in the composer, which the person may have sent.
@@ -202,6 +220,7 @@ impl<T: Tree> Session<T> {
     /// Stop can go well before the answer comes, so its absence alone is believed only in the end.
     pub(super) fn has_reply_ended(&mut self, view: &View, job: &JobId) -> bool {
         if view.button(Label::Stop).is_some() || trouble::awaits_approval(view) {
+            self.unanswered.retain(|(of, _)| of != job);
             return false;
         }
         if view.last_exchange().is_some_and(|it| it.has_footer) || trouble::in_reply(view).is_some()

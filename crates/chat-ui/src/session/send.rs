@@ -48,14 +48,16 @@ impl<T: Tree> Session<T> {
         let prepared = self.prepared.take().filter(|prepared| prepared.job == outgoing.job);
         let prepared =
             prepared.ok_or_else(|| unresponsive("get the message", "it was not prepared"))?;
-        if prepared.at.elapsed() > PICKER_FRESH_FOR {
-            let view = self.view()?;
+        // A page that has reloaded has its draft back, but not its model.
+        let mut view = self.view()?;
+        let is_same_page = view.button(Label::Picker).is_some_and(|it| it.id == prepared.picker);
+        if prepared.at.elapsed() > PICKER_FRESH_FOR || !is_same_page {
             self.check_unsent(&view, &outgoing.job)?;
             let chosen = self.choose(&prepared.verified.model, &prepared.verified.effort);
             chosen.map_err(|error| self.unless_sent(&outgoing.job, error))?;
+            view = self.view()?;
         }
 
-        let view = self.view()?;
         self.check_unsent(&view, &outgoing.job)?;
         let (in_place, wanted) = match &outgoing.parent {
             Some(parent) => (view.ends_with(&parent.job), "the earlier job's chat"),
@@ -117,7 +119,7 @@ impl<T: Tree> Session<T> {
         // From here, the job comes back to `prepare` only on a person's word that it was not sent.
         remember(&mut self.accounted_for, chat.job.clone());
         self.ensure_app_ready()?;
-        let view = self.reach(chat, true)?;
+        let view = self.reach(chat)?;
         Ok(view.map(|view| ChatRef { job: chat.job.clone(), title: view.title() }))
     }
 }

@@ -18,9 +18,20 @@ pub(super) struct Tab {
     pub id: String,
     /// The job whose chat it shows. A tab with none is spare, and is closed as soon as it can be.
     pub job: Option<JobId>,
-    /// It was opened for this piece of work, so a draft in it is a copy that the site restored.
     #[serde(skip)]
-    pub is_fresh: bool,
+    pub usage: Usage,
+}
+
+/// What this piece of work has done with a tab.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Usage {
+    /// Nothing, so the person may have made it their own.
+    #[default]
+    Idle,
+    /// Opened it and put nothing in it, so a draft there is a copy that the site restored.
+    Opened,
+    /// Worked in it.
+    Used,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -59,7 +70,10 @@ impl TabList {
     }
 
     pub fn is_current_fresh(&self) -> bool {
-        self.stored.tabs.iter().any(|tab| Some(&tab.id) == self.current.as_ref() && tab.is_fresh)
+        self.stored
+            .tabs
+            .iter()
+            .any(|tab| Some(&tab.id) == self.current.as_ref() && tab.usage == Usage::Opened)
     }
 
     pub fn tab_of(&self, job: &JobId) -> Option<String> {
@@ -74,7 +88,7 @@ impl TabList {
     /// Adds a spare tab that was just opened, and makes it the current one.
     pub fn add(&mut self, id: String) {
         self.set_current(&id);
-        self.stored.tabs.push(Tab { id, job: None, is_fresh: true });
+        self.stored.tabs.push(Tab { id, job: None, usage: Usage::Opened });
         self.save();
     }
 
@@ -95,10 +109,9 @@ impl TabList {
         self.note_address(job, address);
     }
 
-    /// Notes that the current tab is leaving its chat.
+    /// Makes the current tab a spare one that this piece of work has used.
     pub fn unclaim(&mut self) {
-        let is_claimed = |tab: &Tab| Some(&tab.id) == self.current.as_ref() && tab.job.is_some();
-        if self.stored.tabs.iter().any(is_claimed) {
+        if !self.is_current_fresh() {
             self.update_current(None);
         }
     }
@@ -112,13 +125,13 @@ impl TabList {
 
     /// From now on the person may have come to any of the tabs.
     pub fn end_work(&mut self) {
-        self.stored.tabs.iter_mut().for_each(|tab| tab.is_fresh = false);
+        self.stored.tabs.iter_mut().for_each(|tab| tab.usage = Usage::Idle);
     }
 
     fn update_current(&mut self, job: Option<JobId>) {
         if let Some(id) = self.current() {
             self.stored.tabs.retain(|tab| tab.id != id);
-            self.stored.tabs.push(Tab { id, job, is_fresh: false });
+            self.stored.tabs.push(Tab { id, job, usage: Usage::Used });
             self.save();
         }
     }

@@ -7,7 +7,7 @@ use probridge_core::driver::{DriverError, Outgoing};
 
 use super::Session;
 use super::look::Anchors;
-use super::tab_list::Tab;
+use super::tab_list::{Tab, Usage};
 use crate::screen::{View, trouble};
 use crate::{Result, Role, Tabs, Tree, unresponsive};
 
@@ -60,32 +60,38 @@ impl<T: Tree> Session<T> {
         view.ok_or_else(|| self.unknown_layout("ChatGPT's page to load"))
     }
 
-    /// Selects a tab for a job's chat: its own, or a new one at its address. With neither, it is
-    /// one that the sidebar can be searched from.
+    /// Selects a tab for a job's chat. Without an address, it is one that the sidebar can be
+    /// searched from.
+    ///
+    /// The job's own tab serves while its reply is going on. After that a new one is opened, since
+    /// a page learns of no turn, limit or sign-in that happens elsewhere.
     pub(super) fn show_in_tab(&mut self, job: &JobId) -> Result<View> {
         let address = self.tabs.address_of(job);
         if self.select_tab_of(job)? {
-            let view = self.await_page()?;
-            if view.ends_with(job) || (address.is_some() && view.address() == address.as_deref()) {
-                return Ok(view);
+            match self.await_page() {
+                Ok(view) if view.ends_with(job) && !self.has_reply_ended(&view, job) => {
+                    return Ok(view);
+                }
+                Ok(view) if view.ends_with(job) || !view.is_at_a_chat() => self.tabs.unclaim(),
+                Err(error @ (DriverError::Challenge | DriverError::Interrupted)) => {
+                    return Err(error);
+                }
+                Ok(_) | Err(_) => self.leave_tab_to_person()?,
             }
-            self.disown_tab(&view);
         }
         self.check_for_challenge()?;
         self.open_tab(address.as_deref())
     }
 
-    /// The current tab no longer shows its job's chat. If it shows another, it is the person's now.
-    fn disown_tab(&mut self, view: &View) {
-        match self.tabs.current().filter(|_| view.address().is_some()) {
-            Some(tab) => self.tabs.remove(&tab),
-            None => self.tabs.unclaim(),
-        }
+    fn leave_tab_to_person(&mut self) -> Result<()> {
+        let Some(tab) = self.tabs.current() else { return Ok(()) };
+        self.tabs.remove(&tab);
+        self.browser()?.detach(&tab)
     }
 
     /// Refuses while a tab waits for the person to pass a check, so that no more are opened.
     fn check_for_challenge(&mut self) -> Result<()> {
-        for tab in self.spare_tabs().iter().filter(|tab| !tab.is_fresh) {
+        for tab in self.spare_tabs().iter().filter(|tab| tab.usage != Usage::Opened) {
             if self.select_tab(&tab.id)? && self.frame() == Err(DriverError::Challenge) {
                 return Err(DriverError::Challenge);
             }
@@ -109,7 +115,10 @@ impl<T: Tree> Session<T> {
                     if view.drafts().any(|text| !self.filled.is_ours(text)) {
                         return Err(DriverError::DraftPresent);
                     }
-                    self.take_back_message(&view)?;
+                    if view.drafts().next().is_some() {
+                        self.take_back_message(&view)?;
+                        self.tabs.unclaim();
+                    }
                 }
                 Err(DriverError::Challenge) => return Err(DriverError::Challenge),
                 // Whatever else is wrong with it, a new tab shows it too.
@@ -143,40 +152,61 @@ impl<T: Tree> Session<T> {
             tabs.retain(|tab| tab.job.is_none());
         }
         for tab in tabs.iter().rev() {
-            if !self.select_tab(&tab.id)? {
-                continue;
-            }
-            let is_done_with = match (self.look(), &tab.job) {
-                (Err(DriverError::Challenge), None) => false,
-                (Ok(Some(view)), _) if !tab.is_fresh && self.has_draft(&view, tab) => false,
-                (_, None) => true,
-                (Ok(Some(view)), Some(job)) if view.ends_with(job) => {
-                    self.tabs.note_address(job, view.address());
-                    let has_ended = view.address().is_some() && self.has_reply_ended(&view, job);
-                    let is_surplus = has_ended && kept == 0;
-                    kept = kept.saturating_sub(has_ended.into());
-                    is_surplus
-                }
-                (Ok(Some(view)), Some(_)) if view.last_exchange().is_some() => {
-                    self.tabs.remove(&tab.id);
-                    false
-                }
-                // It may be loading, and is spare only once a look for its job has found so.
-                (_, Some(_)) => false,
+            let fate = match (self.select_tab(&tab.id)?, &tab.job) {
+                // The site itself may have sent it elsewhere, as to sign in.
+                (false, _) if tab.usage == Usage::Opened => Fate::Close,
+                (false, _) => continue,
+                (true, None) => self.fate_of_spare(tab.usage),
+                (true, Some(job)) => self.fate_of_claimed(job, &mut kept),
             };
-            if is_done_with {
-                self.browser()?.close()?;
-                self.tabs.remove(&tab.id);
+            match fate {
+                Fate::Keep => {}
+                Fate::LeaveToPerson => self.leave_tab_to_person()?,
+                Fate::Close => {
+                    self.browser()?.close(&tab.id)?;
+                    self.tabs.remove(&tab.id);
+                }
             }
         }
         Ok(())
     }
 
-    /// Whether closing the tab could lose text. Files that are left in a spare one are our uploads.
-    fn has_draft(&self, view: &View, tab: &Tab) -> bool {
-        match tab.job {
-            Some(_) => view.has_persons_draft(|text| self.filled.is_ours(text)),
-            None => view.drafts().next().is_some(),
+    /// Any files that are left in a spare tab are our uploads, so only text counts as a draft.
+    fn fate_of_spare(&mut self, usage: Usage) -> Fate {
+        match (self.look(), usage) {
+            (Err(DriverError::Challenge), _) => Fate::Keep,
+            (_, Usage::Opened) => Fate::Close,
+            (Ok(None), _) => Fate::Keep,
+            (Ok(Some(view)), _) if view.drafts().next().is_some() => Fate::Keep,
+            (Ok(Some(view)), Usage::Idle) if view.is_at_a_chat() => Fate::LeaveToPerson,
+            (Ok(Some(_)), _) => Fate::Close,
+            (Err(_), _) => Fate::LeaveToPerson,
         }
     }
+
+    /// `kept` counts down the tabs that may still stay open with their replies ended.
+    fn fate_of_claimed(&mut self, job: &JobId, kept: &mut usize) -> Fate {
+        // One that shows no turns may be loading, which a look for its job will find out.
+        let Ok(Some(view)) = self.look() else { return Fate::Keep };
+        if !view.ends_with(job) {
+            return if view.last_exchange().is_some() { Fate::LeaveToPerson } else { Fate::Keep };
+        }
+        self.tabs.note_address(job, view.address());
+        let is_finished = view.address().is_some()
+            && self.has_reply_ended(&view, job)
+            && !view.has_persons_draft(|text| self.filled.is_ours(text));
+        match is_finished.then(|| kept.checked_sub(1)) {
+            Some(None) => return Fate::Close,
+            Some(Some(left)) => *kept = left,
+            None => {}
+        }
+        Fate::Keep
+    }
+}
+
+/// What becomes of a tab at the end of a piece of work.
+enum Fate {
+    Keep,
+    Close,
+    LeaveToPerson,
 }

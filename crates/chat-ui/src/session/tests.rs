@@ -21,7 +21,7 @@ impl Test {
     fn new(model: &str, effort: &str) -> Self {
         let (app, state_dir, job) =
             (FakeApp::default(), tempfile::tempdir().unwrap(), JobId::random());
-        let waits = "wait_ms = { nudge = 0, step = 0, sent = 0, settle = 0 }";
+        let waits = "wait_ms = { nudge = 0, step = 300, sent = 0, settle = 0 }";
         std::fs::write(state_dir.path().join(PROFILE_FILE), waits).unwrap();
         let text = format!("{}{job}\n\nThink.", Outgoing::OPENING);
         let target = Target { model: model.into(), effort: effort.into(), ..Target::default() };
@@ -104,4 +104,25 @@ fn a_message_that_the_person_edits_is_neither_sent_nor_removed() {
     assert_eq!(test.prepare(), Err(DriverError::DraftPresent));
     let app = test.app();
     assert!(app.send_presses == 0 && app.draft.ends_with(" Mine."));
+}
+
+#[test]
+fn a_message_that_the_editor_alters_is_refused_and_holds_up_no_other() {
+    let mut test = Test::new("latest", "Pro");
+    test.app().alters_text = true;
+    for _ in 0..2 {
+        assert!(matches!(test.prepare(), Err(DriverError::NotVerified { .. })));
+        test.session.release().unwrap();
+        assert_eq!(test.app().draft, "");
+    }
+}
+
+#[test]
+fn a_missing_draft_that_cannot_be_looked_for_is_in_doubt() {
+    let mut test = Test::new("latest", "Pro");
+    test.prepare().unwrap();
+    test.app().draft.clear();
+    test.session = Session::new(test.app.clone(), test.state_dir.path());
+    // This app has no sidebar to search.
+    assert_eq!(test.prepare(), Err(DriverError::MaybeSent));
 }

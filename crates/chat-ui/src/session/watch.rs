@@ -20,17 +20,7 @@ impl<T: Tree> Session<T> {
         if !self.attach()? {
             return Ok(hidden);
         }
-        let view = if watch.revisit {
-            // Flipping through the person's recent chats is worth doing once, not every few minutes.
-            let was_lost = self.lost.contains(job);
-            let view = self.reach(&watch.chat, !was_lost);
-            if matches!(view, Ok(None)) && !was_lost {
-                remember(&mut self.lost, job.clone());
-            }
-            view
-        } else {
-            self.showing(job)
-        };
+        let view = if watch.revisit { self.reach(&watch.chat) } else { self.showing(job) };
         match view {
             Ok(Some(view)) => {
                 let reply = self.reply_in(&view, watch)?;
@@ -44,7 +34,7 @@ impl<T: Tree> Session<T> {
 
     pub fn stop(&mut self, chat: &ChatRef) -> Result<Stopped> {
         self.ensure_app_ready()?;
-        if self.reach(chat, true)?.is_none() {
+        if self.reach(chat)?.is_none() {
             return Ok(Stopped::Unreachable);
         }
         let is_its_chat = |view: &View| view.ends_with(&chat.job);
@@ -83,11 +73,15 @@ impl<T: Tree> Session<T> {
         Ok(view)
     }
 
-    /// The job's chat, opened if it is not showing.
-    pub(super) fn reach(&mut self, chat: &ChatRef, recent: bool) -> Result<Option<View>> {
+    /// The job's chat, opened if it is not showing. Going through the person's recent chats for it
+    /// is worth doing once, and not every few minutes.
+    pub(super) fn reach(&mut self, chat: &ChatRef) -> Result<Option<View>> {
         self.may_uncover = true;
-        if let Some(view) = self.showing(&chat.job)? {
-            return Ok(Some(view));
+        match self.showing(&chat.job) {
+            Ok(Some(view)) => return Ok(Some(view)),
+            // A tab that has crashed or is signed out is replaced below.
+            Err(error) if !self.in_browser() => return Err(error),
+            _ => {}
         }
         let view = if self.in_browser() {
             let view = self.show_in_tab(&chat.job)?;
@@ -101,11 +95,15 @@ impl<T: Tree> Session<T> {
             self.enter_chat_mode()?
         };
         self.changes.visited = Some(chat.job.clone());
-        self.open_chat_of(view, chat, recent)
+        let found = self.open_chat_of(view, chat, !self.lost.contains(&chat.job))?;
+        if found.is_none() {
+            remember(&mut self.lost, chat.job.clone());
+        }
+        Ok(found)
     }
 
     fn reply_in(&mut self, view: &View, watch: &Watch) -> Result<Reply> {
-        let first = self.read_reply(view)?;
+        let first = self.read_reply(view, &watch.chat.job)?;
         if matches!(first, Reply::Responding | Reply::AwaitingApproval) {
             return Ok(first);
         }
@@ -114,7 +112,7 @@ impl<T: Tree> Session<T> {
         let Some(view) = self.look()?.filter(|it| it.ends_with(&watch.chat.job)) else {
             return Ok(Reply::Hidden);
         };
-        Ok(match self.read_reply(&view)? {
+        Ok(match self.read_reply(&view, &watch.chat.job)? {
             second if second != first => Reply::Responding,
             Reply::Ended { text } => Reply::Ended { text: text.filter(|_| watch.read_reply) },
             second => second,
@@ -123,7 +121,7 @@ impl<T: Tree> Session<T> {
 
     /// How the reply stands in one snapshot. "Response complete" lingers from earlier turns, so it
     /// is never consulted.
-    fn read_reply(&mut self, view: &View) -> Result<Reply> {
+    fn read_reply(&mut self, view: &View, job: &JobId) -> Result<Reply> {
         let floating = trouble::over_window(&self.overlays()?, &view.profile);
         if trouble::awaits_approval(view) || floating == Some(DriverError::ApprovalNeeded) {
             return Ok(Reply::AwaitingApproval);
@@ -132,6 +130,7 @@ impl<T: Tree> Session<T> {
         if let Some(warning @ DriverError::SuspiciousActivity { .. }) = notices.peek() {
             return Err(warning.clone());
         }
+        let has_ended = self.has_reply_ended(view, job);
         let Some(exchange) = view.last_exchange().filter(|_| view.button(Label::Stop).is_none())
         else {
             return Ok(Reply::Responding);
@@ -147,7 +146,9 @@ impl<T: Tree> Session<T> {
             }
             Some(DriverError::AppError { notice }) => return Ok(Reply::Failed { notice }),
             Some(other) => return Ok(Reply::Failed { notice: other.to_string() }),
-            None if !exchange.has_footer => return Ok(Reply::Responding),
+            None if !has_ended => return Ok(Reply::Responding),
+            // With no footer, what is there may not be all of the answer.
+            None if !exchange.has_footer => return Ok(Reply::Ended { text: None }),
             None => {}
         }
         let ids: Vec<_> = exchange.answer.iter().map(|part| part.id).collect();

@@ -186,7 +186,9 @@ impl Job {
             (Event::Cancelled, _) => job.end(Outcome::Cancelled, now),
             (Event::Tick { timeout }, _) => job.tick(*timeout, now),
         }
-        let awaits_person = job.needs(&Need::ApprovalNeeded) || job.needs(&Need::ReplyNeeded);
+        let awaits_person = job.needs(&Need::ApprovalNeeded)
+            || job.needs(&Need::ReplyNeeded)
+            || job.attention.as_ref().is_some_and(blocks_watching);
         if let Phase::Sending { timer, .. } | Phase::Running { timer } = &mut job.phase {
             timer.set_running(!awaits_person, now);
         }

@@ -111,12 +111,21 @@ fn the_search_stops_after_the_recent_chats(rig: &mut Rig) {
         rig.page("addChat", json!({ "title": "Newer", "prompt": prompt }));
     }
     let mut is_found_among = |recent: usize| {
+        rig.restart_driver();
         rig.override_profile(&format!("layout.recent_chats = {recent}"));
         let found = rig.block_on(rig.driver.find_sent(&chat_of(&sent, None))).unwrap();
         (found.is_some(), rig.state().visits)
     };
     assert_eq!(is_found_among(2), (false, 2));
     assert_eq!(is_found_among(3), (true, 2 + 3));
+
+    // A message that was not found is looked for again and again, but not through every chat.
+    let never_sent = chat_of(&new_job("Never."), None);
+    let visits = [(); 2].map(|()| {
+        assert_eq!(rig.block_on(rig.driver.find_sent(&never_sent)), Ok(None));
+        rig.state().visits
+    });
+    assert_eq!(visits[0], visits[1]);
 }
 
 fn the_search_stops_at_the_end_of_the_listed_chats(rig: &mut Rig) {

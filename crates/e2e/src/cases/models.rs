@@ -67,6 +67,10 @@ fn a_limit_waits_and_never_moves_a_job_to_another_model(rig: &mut Rig) {
         assert!(!rig.state().menu_open);
         assert_eq!(model_of(rig, &with("latest", "High")), "6.2");
     }
+    // With one effort left, it never leaves them.
+    rig.begin(json!({ "efforts": ["Instant", "Pro"], "limited": { "6.2": ["Pro"] } }));
+    assert!(matches!(rig.refused(&pro()), DriverError::UsageLimit { .. }));
+
     rig.begin(json!({ "banner": "Capabilities reduced until November 3. Responses may have lower quality." }));
     let error = rig.refused(&pro());
     assert!(

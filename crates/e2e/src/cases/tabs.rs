@@ -15,6 +15,9 @@ pub const CASES: &[Case] = cases![
     a_tab_that_the_person_takes_over_is_left_to_them,
     a_draft_that_the_site_restores_is_kept,
     a_challenge_goes_to_the_person_in_one_tab,
+    a_chat_that_the_person_starts_after_a_challenge_is_not_closed,
+    a_followup_sees_turns_that_were_added_elsewhere,
+    a_reload_just_before_send_does_not_lose_the_model,
     files_finish_uploading_before_send,
     an_upload_that_never_finishes_sends_nothing,
 ];
@@ -135,6 +138,42 @@ fn a_challenge_goes_to_the_person_in_one_tab(rig: &mut Rig) {
     rig.page("set", json!({ "challenge": false }));
     rig.deliver(&outgoing);
     await_tabs(rig, 1);
+}
+
+fn a_chat_that_the_person_starts_after_a_challenge_is_not_closed(rig: &mut Rig) {
+    rig.begin(json!({ "challenge": true }));
+    let outgoing = new_job("Later.");
+    rig.refused(&outgoing);
+    rig.page("set", json!({ "challenge": false }));
+    rig.page("open", json!({ "id": OWN_CHAT }));
+    rig.deliver(&outgoing);
+    let tabs = rig.with_browser(|browser| browser.tabs(false));
+    assert_eq!((tabs.len(), tabs.iter().filter(|tab| tab["attached"] == false).count()), (2, 1));
+}
+
+fn a_followup_sees_turns_that_were_added_elsewhere(rig: &mut Rig) {
+    rig.begin(json!({}));
+    let parent = new_job("One.");
+    let chat = rig.deliver(&parent).chat;
+    rig.outcome(&parent.job);
+    // The open tab is not told.
+    rig.site.log("message", json!({ "chat": chat, "text": "From my phone", "surface": "person" }));
+    assert_eq!(rig.refused(&followup(&parent, None)), DriverError::ChatNotFound);
+    await_tabs(rig, 0);
+}
+
+fn a_reload_just_before_send_does_not_lose_the_model(rig: &mut Rig) {
+    rig.begin(json!({ "newChatOpens": "chat" }));
+    let outgoing = new_job("Once.");
+    rig.block_on(rig.driver.prepare(&outgoing)).unwrap();
+    rig.reload_tabs();
+    eventually("the draft to be back", || (rig.state().drafts.len() == 1).then_some(()));
+    let outcome = rig.block_on(rig.driver.send(&outgoing));
+    let model = rig.received(&outgoing).and_then(|message| message.model);
+    assert!(
+        model.as_deref() == Some("6.2") || matches!(outcome, SendOutcome::NotLanded(_)),
+        "{model:?}"
+    );
 }
 
 fn with_files(rig: &Rig, outgoing: Outgoing, files: &[(&str, usize)]) -> Outgoing {

@@ -37,7 +37,9 @@ fn no_message_goes_twice_or_astray(rig: &mut Rig, part: usize) {
     let count = (part..all).step_by(CASES.len()).count();
     let mut random = fastrand::Rng::with_seed(11 + part as u64);
     let probridge = ProBridge::beside(rig, json!({ "oldChats": 0 }));
-    probridge.configure("connector_name = 'ProBridge'");
+    let connector = (part != 0).then_some("ProBridge");
+    probridge
+        .configure(&connector.map_or(String::new(), |name| format!("connector_name = '{name}'")));
 
     // Each job with its parent and model, and the last job of each chat.
     let (mut jobs, mut latest) = (Vec::new(), Vec::<(String, &str)>::new());
@@ -81,7 +83,7 @@ fn no_message_goes_twice_or_astray(rig: &mut Rig, part: usize) {
     for ((job, parent, model), message) in jobs.iter().zip(&messages) {
         assert_eq!(JobId::first_in(&message.text).unwrap().as_str(), job);
         let got = [&message.model, &message.effort, &message.connector].map(Option::as_deref);
-        assert_eq!((got, &*message.surface), ([*model, "Pro", "ProBridge"].map(Some), "chat"));
+        assert_eq!((got, &*message.surface), ([Some(*model), Some("Pro"), connector], "chat"));
         assert_eq!(chats.insert(message.chat, job), parent.as_ref(), "{message:?}");
     }
     println!(
