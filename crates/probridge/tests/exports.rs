@@ -9,7 +9,8 @@ use probridge::{
 
 const _: fn(JobStatus, Attention, JobRecord, DriverStatus, Settings) =
     |job, attention, record, driver, settings| {
-        let _: (JobId, State, NextAction, WorkspaceRoot) = (job.job_id, job.state, job.next, job.workspace);
+        let _: (JobId, State, NextAction, WorkspaceRoot) =
+            (job.job_id, job.state, job.next, job.workspace);
         let _: (Option<Verified>, Option<ReportStatus>) = (job.verified, job.report_status);
         let _: (AttentionCode, Timestamp) = (attention.code, attention.since);
         let _: fn(Need) -> AttentionCode = AttentionCode::Need;
@@ -29,4 +30,5 @@ const _: fn(InvalidReport) -> Error = Error::InvalidReport;
 #[cfg(feature = "daemon")]
 const _: fn(probridge::daemon::Build) -> probridge::daemon::Version = |build| build.version;
 #[cfg(feature = "connector")]
-const _: fn(probridge::StateDir) -> probridge::connector::Connector = probridge::connector::Connector::new;
+const _: fn(probridge::StateDir) -> probridge::connector::Connector =
+    probridge::connector::Connector::new;

@@ -122,7 +122,9 @@ impl UserFile {
     }
 
     fn check_unchanged(&self) -> Result<(), FileError> {
-        match read_if_present(&self.path)?.as_deref() == self.exists.then_some(&*self.encode(&self.text)) {
+        match read_if_present(&self.path)?.as_deref()
+            == self.exists.then_some(&*self.encode(&self.text))
+        {
             true => Ok(()),
             false => Err(FileError::FileChangedMeanwhile { path: self.path.clone() }),
         }

@@ -149,7 +149,8 @@ impl Scheduler {
             .map(|entry| &entry.job)
             .find(is_same)
             .map(|job| job.id().clone());
-        same.map(|id| Ok(JobStatus { duplicate: true, ..self.status_without_reports(&id)? })).transpose()
+        same.map(|id| Ok(JobStatus { duplicate: true, ..self.status_without_reports(&id)? }))
+            .transpose()
     }
 
     /// A follow-up stays with a model that its parent was asked to use.
