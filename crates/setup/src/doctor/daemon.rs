@@ -45,12 +45,12 @@ fn check_inspection(report: &Value) -> Result<(), Problem> {
     let captures = || report["captures"].as_array().into_iter().flatten();
     // A later capture may be of an old failure.
     let findings = || captures().take(2).map(|capture| &capture["findings"]);
-    let has_composer = |found: &Value| {
-        found["panes"].as_array().into_iter().flatten().any(|pane| pane["composer"].is_string())
-    };
-    if findings().any(|found| found["signedOut"] == true) {
+    let shows = |code: &str| findings().any(|found| found["insteadOfApp"] == code);
+    if shows("signed_out") {
         Err(Problem::of(&DriverError::SignedOut))
-    } else if findings().any(has_composer) {
+    } else if shows("challenge") {
+        Err(Problem::of(&DriverError::Challenge))
+    } else if findings().any(|found| found["main"]["composer"].is_string()) {
         Ok(())
     } else {
         Err(Problem::of(&DriverError::UnknownLayout {
@@ -93,9 +93,9 @@ mod tests {
             .find(|report| check_inspection(report).is_ok())
             .unwrap();
         report["captures"].as_array_mut().unwrap().truncate(1);
-        report["captures"][0]["findings"]["panes"] = Value::Null;
+        report["captures"][0]["findings"]["main"] = Value::Null;
         assert_eq!(check_inspection(&report).unwrap_err().code, "unknown_layout");
-        report["captures"][0]["findings"]["signedOut"] = true.into();
+        report["captures"][0]["findings"]["insteadOfApp"] = "signed_out".into();
         assert_eq!(check_inspection(&report).unwrap_err().code, "signed_out");
     }
 
