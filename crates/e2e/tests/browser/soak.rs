@@ -122,6 +122,8 @@ fn see_through(rig: &Rig, probridge: &ProBridge, job: &str) -> bool {
                 json!("send_unconfirmed"),
                 json!("browser_closed"),
                 json!("browser_off"),
+                // The reply can end before this loop has written the report.
+                json!("no_report"),
             ];
             assert!(passing.contains(&status["attention"]["code"]), "{status} {:?}", rig.state());
             let asks = status["attention"]["code"] == "send_unconfirmed";
