@@ -1,4 +1,4 @@
-/// Why a driver could not do what was asked. The variant decides the engine's [`Remedy`].
+/// Why a driver could not do what was asked. The variant decides the queue's [`Remedy`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
@@ -133,7 +133,7 @@ pub enum DriverError {
     AppUnresponsive { action: String, detail: String },
 }
 
-/// What the engine does about a [`DriverError`] that kept a message from being sent.
+/// What the queue does about a [`DriverError`] that kept a message from being sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Remedy {
     /// Tries again shortly, and tells no one.
@@ -160,7 +160,7 @@ impl DriverError {
         "browser_refused",
     ];
 
-    /// What the engine does about this error.
+    /// What the queue does about this error.
     pub fn remedy(&self) -> Remedy {
         match self {
             Self::PersonActive

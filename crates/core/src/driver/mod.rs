@@ -4,15 +4,15 @@
 //!
 //! 1. [`prepare`](UiDriver::prepare) gets everything ready short of sending. It may be called
 //!    many times for one job, so it must never send.
-//! 2. The engine records its intent to send on disk.
+//! 2. The queue records its intent to send on disk.
 //! 3. [`send`](UiDriver::send) presses Send, once, and says whether the message landed.
 //! 4. If it could not tell, or the process died, [`find_sent`](UiDriver::find_sent) looks for the
-//!    message. Where that fails too, a person is asked. The engine never sends again on a guess.
+//!    message. Where that fails too, a person is asked. The queue never sends again on a guess.
 //! 5. [`release`](UiDriver::release) hands the window back to the person.
 //! 6. [`observe`](UiDriver::observe) is polled while the job runs. The report itself arrives in
 //!    the control file, not through the driver.
 //!
-//! The engine makes one call at a time, holds a per-user lock so that no other process drives the
+//! The queue makes one call at a time, holds a per-user lock so that no other process drives the
 //! window meanwhile, and calls nothing between `prepare` and its `send`. It drops a call that
 //! takes over three minutes, which it can do only at an `await`: put blocking work on a thread of
 //! your own. It survives a call that panics. It makes no calls while no job is open.
@@ -38,7 +38,7 @@ pub use unavailable::Unavailable;
 /// Gets messages into ChatGPT. See the [module docs](self) for the order of calls.
 ///
 /// A driver needs `name`, `prepare` and `send`. The other methods default to "I cannot see that",
-/// which is safe: the engine then asks a person, or waits for the control file.
+/// which is safe: the queue then asks a person, or waits for the control file.
 #[async_trait]
 pub trait UiDriver: Send + Sync {
     /// A short, stable name, such as `macos`. A job's chat is only ever looked for by the driver
@@ -51,7 +51,7 @@ pub trait UiDriver: Send + Sync {
         Ok(())
     }
 
-    /// Who sends the message. With [`Delivery::ByHand`] the engine offers it to a person, and
+    /// Who sends the message. With [`Delivery::ByHand`] the queue offers it to a person, and
     /// calls neither `prepare` nor `send`.
     fn delivery(&self) -> Delivery {
         Delivery::Window
@@ -77,7 +77,7 @@ pub trait UiDriver: Send + Sync {
     /// Presses Send once for the message just prepared, then looks for it in the transcript.
     ///
     /// Check first that what `prepare` verified still holds. Answer
-    /// [`SendOutcome::NotLanded`] only when that is certain, since the engine will try again. If the
+    /// [`SendOutcome::NotLanded`] only when that is certain, since the queue will try again. If the
     /// person got there first, answer [`SendOutcome::Unknown`] with [`DriverError::AlreadySent`].
     async fn send(&self, outgoing: &Outgoing) -> SendOutcome;
 

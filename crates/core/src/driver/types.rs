@@ -82,7 +82,7 @@ pub enum SendOutcome {
     },
     /// The message certainly did not reach ChatGPT, so another attempt is safe.
     NotLanded(DriverError),
-    /// It may have. The engine will not send it again unless a person says that it did not.
+    /// It may have. The queue will not send it again unless a person says that it did not.
     Unknown(DriverError),
 }
 
